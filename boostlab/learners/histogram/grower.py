@@ -1,0 +1,116 @@
+"""The buffers for growing trees on one table, and the calls that drive the kernels."""
+
+import math
+
+import numpy as np
+
+from boostlab.learners.histogram.binning import BinnedTable
+from boostlab.learners.histogram.growth import grow
+from boostlab.learners.histogram.layout import (
+    BUFFERS,
+    EXACT_BITS,
+    JOB,
+    LANES,
+    NODE,
+    RESERVE,
+    SETTLE,
+    SHARD,
+    START,
+    SWEEP,
+    WHOLE_TREE,
+)
+from boostlab.learners.histogram.leaves import spread_values
+from boostlab.learners.histogram.threads import share
+
+MAX_BATCH = 32
+
+
+class Grower:
+    """Grows one tree after another. Each fit has its own, so fits on different threads share nothing."""
+
+    def __init__(
+        self,
+        table: BinnedTable,
+        weight: np.ndarray | None,
+        n_workers: int,
+        *,
+        max_depth: int,
+        min_rows: int,
+        max_features: int,
+        l2: float,
+    ) -> None:
+        n_blocks, n_rows, _ = table.codes.shape
+        n_shards, n_planes, height = -(-n_rows // SHARD), 1 if weight is None else 2, int(table.heights.max())
+        max_leaves = max(1, min(2 ** min(max_depth, 40), n_rows // min_rows))
+        max_batch = 1 if n_shards == 1 else max(1, min(MAX_BATCH, max_leaves // 2))
+        n_slots = min(max_leaves, RESERVE + 2 * max_batch) if n_shards > 1 else min(max_depth, n_rows.bit_length()) + 2
+        max_pieces, count_bits = min(max_leaves, SHARD), n_rows.bit_length()
+        self.n_rows, self.n_workers = n_rows, n_workers
+        self.jobs = np.zeros(1, JOB)
+        self.job = self.jobs[0]
+        self.buffers: dict[str, np.ndarray] = {}
+
+        settings = {
+            "n_rows": n_rows, "n_features": len(table.lows), "n_blocks": n_blocks, "n_shards": n_shards,
+            "n_planes": n_planes, "height": height, "n_slots": n_slots, "max_batch": max_batch,
+            "max_pieces": max_pieces, "n_workers": n_workers, "count_bits": count_bits,
+            "max_depth": max_depth, "min_rows": min_rows, "max_features": max_features, "l2": l2,
+            # Steps in a typical target. It is irrational so that round targets never fall between two steps.
+            "resolution": min(2.0**38, 2.0 ** min(EXACT_BITS, 63 - count_bits) / n_rows) * math.pi / 4,
+        }
+        for name, value in settings.items():
+            self.job[name] = value
+        for name in ("codes", "heights", "has_blanks", "lows", "highs"):
+            self._attach(name, getattr(table, name))
+        if weight is not None:
+            self._attach("weights", weight)
+        sizes = {
+            "packed": n_planes * n_rows, "order": n_rows, "spare": n_workers * SHARD,
+            "histograms": (n_slots + (n_workers - 1) * max_batch) * n_planes * n_blocks * height * LANES,
+            "gains": 2 * n_blocks * LANES, "cuts": 2 * n_blocks * LANES,
+            "stack": n_slots, "batch": max_batch, "free": n_slots, "slots": n_slots, "spans": n_slots * n_shards,
+
+                "pieces": n_shards * max_pieces,
+                "n_pieces": n_shards,
+                "nodes": 2 * max_leaves,
+                "masses": 2 * max_leaves
+            ,
+        }
+        for name, size in sizes.items():
+            self._attach(name, _aligned(size, BUFFERS[name]))
+        self.buffers["gains"][:] = -1
+        self._node_bytes = self.buffers["nodes"].view(np.uint8)
+
+    def grow(self, target: np.ndarray, rows: np.ndarray | None, seed: int) -> None:
+        """Grow a tree on the rising `rows`, or on all."""
+        if target.shape != (self.n_rows,):
+            raise ValueError(f"HistogramTree fits one target of {self.n_rows} rows, not shape {target.shape}.")
+        self._attach("targets", target)
+        if rows is not None:
+            self._attach("bag", rows)
+        self.job["n_bag"], self.job["seed"] = self.n_rows if rows is None else len(rows), seed
+        due = grow(self.jobs, WHOLE_TREE if self.n_workers == 1 else START, 0)
+        while due:
+            share(lambda worker: grow(self.jobs, SWEEP, worker), self.n_workers)
+            due = grow(self.jobs, SETTLE, 0)
+
+    def tree(self) -> tuple[bytes, int]:
+        """The nodes and the depth of the last tree."""
+        return self._node_bytes[: self.job["n_nodes"] * NODE.itemsize].tobytes(), int(self.job["depth"])
+
+    def fitted(self) -> np.ndarray:
+        """The last tree's predictions, if it was grown on all rows."""
+        out = np.empty(self.n_rows)
+        share(lambda worker: spread_values(self.jobs, out, worker), self.n_workers)
+        return out
+
+    def _attach(self, name: str, array: np.ndarray) -> None:
+        self.buffers[name] = array = np.ascontiguousarray(array, BUFFERS[name])
+        self.job[name] = array.ctypes.data
+
+
+def _aligned(size: int, dtype: np.dtype) -> np.ndarray:
+    """An empty array that starts on a cache line, so that no vector straddles two."""
+    raw = np.empty(size * dtype.itemsize + 64, np.uint8)
+    skip = -raw.ctypes.data % 64
+    return raw[skip : skip + size * dtype.itemsize].view(dtype)

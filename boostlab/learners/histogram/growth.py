@@ -1,0 +1,284 @@
+"""Growing one tree.
+
+Nodes are split in batches. A sweep visits each shard once for the whole batch: it partitions the rows and counts the
+smaller child of each split. Settling then gets the larger child by subtraction and chooses the children's splits.
+"""
+
+from typing import Any
+
+import numpy as np
+from numba import int64
+
+from boostlab.learners.histogram.compiler import array, kernel, part, summing_part
+from boostlab.learners.histogram.intrinsics import (
+    bag_at,
+    batch_at,
+    free_at,
+    histograms_at,
+    masses_at,
+    n_pieces_at,
+    node_at,
+    order_at,
+    piece_at,
+    slot_at,
+    span_at,
+    stack_at,
+    targets_at,
+    weights_at,
+)
+from boostlab.learners.histogram.layout import EXACT_BITS, JOB, LANES, RESERVE, SETTLE, SHARD, START, SWEEP, WHOLE_TREE
+from boostlab.learners.histogram.rows import close, count, partition, quantise
+from boostlab.learners.histogram.splits import choose_split, record_split
+
+FAINT = 1e-3  # a split weaker than this share of a typical target is chosen again, on a finer scale
+PURE = 1e-14  # targets that differ by less than this share of their size are equal
+TINY = 1e-280  # keeps scales finite
+WEIGHT_TOTAL = 2.0 ** (EXACT_BITS - 1)
+
+
+@summing_part
+def _start(job: Any) -> None:
+    """Put the root in slot 0. An empty batch tells the first sweep to count it."""
+    job.n_nodes, job.n_free = 1, job.n_slots - 1
+    job.depth = job.n_stack = job.n_batch = 0
+    for i in range(job.n_free):
+        free_at(job, 0)[i] = job.n_free - i
+    targets, weights, bag = targets_at(job, 0), weights_at(job, 0), bag_at(job, 0)
+    size = weight = 0.0
+    if job.n_planes == 2:
+        for i in range(job.n_rows):
+            size += abs(targets[i]) * weights[i]
+            weight += weights[i]
+    else:
+        for i in range(job.n_rows):
+            size += abs(targets[i])
+    root = slot_at(job, 0)
+    root.node = root.depth = 0
+    root.centre = 0.0
+    root.scale = job.root_scale = job.resolution * job.n_rows / max(size, TINY)
+    root.weight_scale = job.root_weight_scale = WEIGHT_TOTAL / weight if job.n_planes == 2 else 1.0
+
+    taken = 0
+    for shard in range(job.n_shards):
+        first, order, n = shard * SHARD, order_at(job, shard * SHARD), 0
+        if job.n_bag == job.n_rows:
+            n = min(SHARD, job.n_rows - first)
+            for i in range(n):
+                order[i] = i
+        else:
+            while taken < job.n_bag and bag[taken] < first + SHARD:
+                order[n] = bag[taken] - first
+                n, taken = n + 1, taken + 1
+        span_at(job, shard).start, span_at(job, shard).stop = 0, n
+        n_pieces_at(job, shard)[0] = 0
+
+
+@part
+def _sweep(job: Any, worker: int) -> None:
+    """Do this worker's share of the batch. The parent's slot passes to its larger child."""
+    batch, n_shards = batch_at(job, 0), job.n_shards
+    own = job.n_slots + (worker - 1) * job.max_batch
+    batch_size = max(job.n_batch, 1)
+    for k in range(batch_size):
+        if job.n_batch == 0 or slot_at(job, batch[k]).depth + 1 < job.max_depth:
+            _clear(job, own + k if worker else slot_at(job, batch[k]).sibling if job.n_batch else 0)
+    for shard in range(n_shards * worker // job.n_workers, n_shards * (worker + 1) // job.n_workers):
+        if job.n_batch == 0:
+            quantise(job, slot_at(job, 0), shard, span_at(job, shard))
+        for k in range(job.n_batch):
+            _divide(job, batch[k], shard, worker)
+        for block in range(job.n_blocks):
+            for k in range(batch_size):
+                if job.n_batch == 0 or slot_at(job, batch[k]).depth + 1 < job.max_depth:
+                    index = slot_at(job, batch[k]).sibling if job.n_batch else 0
+                    count(job, own + k if worker else index, block, shard, span_at(job, index * n_shards + shard))
+
+
+@part
+def _divide(job: Any, index: int, shard: int, worker: int) -> None:
+    slot = slot_at(job, index)
+    left, right = span_at(job, index * job.n_shards + shard), span_at(job, slot.sibling * job.n_shards + shard)
+    start, stop = left.start, left.stop
+    middle = partition(job, slot, shard, left, worker)
+    mask = (1 << job.count_bits) - 1
+    if 2 * (slot.left_total & mask) <= slot.total & mask:
+        left, right = right, left
+    left.start, left.stop, right.start, right.stop = start, middle, middle, stop
+    if slot.depth + 1 == job.max_depth:
+        child = np.int64(node_at(job, slot.node).left)
+        close(job, child, shard, left)
+        close(job, child + 1, shard, right)
+
+
+@part
+def _clear(job: Any, index: int) -> None:
+    size = job.n_planes * job.n_blocks * job.height * LANES
+    entries = histograms_at(job, index * size)
+    for i in range(size):
+        entries[i] = 0
+
+
+@part
+def _combine(job: Any, index: int, other: int, subtract: bool) -> None:
+    size = job.n_planes * job.n_blocks * job.height * LANES
+    entries, others, flip = histograms_at(job, index * size), histograms_at(job, other * size), -np.int64(subtract)
+    for i in range(size):
+        entries[i] += (others[i] ^ flip) - flip
+
+
+@part
+def _total(job: Any, index: int) -> None:
+    """Read a slot's totals from the first feature of its histogram."""
+    slot, size = slot_at(job, index), job.n_blocks * job.height * LANES
+    sums = histograms_at(job, index * job.n_planes * size)
+    total = weight = 0
+    for code in range(job.height):
+        total += sums[code * LANES]
+        weight += sums[(job.n_planes - 1) * size + code * LANES]
+    slot.total, slot.weight = total, weight if job.n_planes == 2 else total & ((1 << job.count_bits) - 1)
+
+
+@part
+def _settle(job: Any) -> None:
+    for k in range(max(job.n_batch, 1)):
+        large = batch_at(job, 0)[k] if job.n_batch else 0
+        small = slot_at(job, large).sibling if job.n_batch else 0
+        if job.n_batch:
+            _make_children(job, slot_at(job, large), slot_at(job, small))
+        if slot_at(job, small).depth < job.max_depth:
+            for worker in range(1, job.n_workers):
+                _combine(job, small, job.n_slots + (worker - 1) * job.max_batch + k, np.bool_(False))
+            if job.n_batch:
+                _combine(job, large, small, np.bool_(True))
+            else:
+                _total(job, small)
+        for turn in range(2 if job.n_batch else 1):
+            _consider(job, small if turn else large)
+
+
+@part
+def _make_children(job: Any, large: Any, small: Any) -> None:
+    """Turn a split node's slot into its larger child's, and fill in the smaller child's."""
+    left, mask = np.int64(node_at(job, large.node).left), (1 << job.count_bits) - 1
+    if 2 * (large.left_total & mask) <= large.total & mask:
+        small.node, large.node = left, left + 1
+        small.total, small.weight = large.left_total, large.left_weight
+    else:
+        small.node, large.node = left + 1, left
+        small.total, small.weight = large.total - large.left_total, large.weight - large.left_weight
+    large.total -= small.total
+    large.weight -= small.weight
+    small.depth = large.depth = large.depth + 1
+    small.centre, small.scale, small.weight_scale = large.centre, large.scale, large.weight_scale
+    job.depth = max(job.depth, small.depth)
+
+
+@part
+def _consider(job: Any, index: int) -> None:
+    """Queue the slot's node for splitting, or make it a leaf."""
+    slot = slot_at(job, index)
+    node = node_at(job, slot.node)
+    node.rows = slot.total & ((1 << job.count_bits) - 1)
+    node.left, node.threshold = slot.node, np.inf
+    node.feature = node.blanks_right = 0
+    node.value = node.gain = masses_at(job, 0)[slot.node] = 0.0
+    if slot.depth < job.max_depth:
+        strength, faint = -1.0, FAINT * job.resolution * FAINT * job.resolution
+        if node.rows >= 2 * job.min_rows:
+            for attempt in range(2):
+                strength = choose_split(job, index)
+                if attempt or strength < 0 or strength > faint:
+                    break
+                if not _magnify(job, index):
+                    strength = -1.0
+                    break
+        if strength >= 0 and slot.gain >= 0:
+            record_split(job, index)
+            stack_at(job, 0)[job.n_stack] = index
+            job.n_stack += 1
+            return
+        for shard in range(job.n_shards):
+            close(job, slot.node, shard, span_at(job, index * job.n_shards + shard))
+    free_at(job, 0)[job.n_free] = index
+    job.n_free += 1
+
+
+@part
+def _magnify(job: Any, index: int) -> bool:
+    """Quantise and count a node afresh around its own mean, unless its targets are all equal.
+
+    This keeps the signal of rows that shared a scale with a wild outlier or a large offset.
+    """
+    slot, centre, spread, weight = slot_at(job, index), 0.0, 0.0, 0.0
+    for turn in range(3):  # the second turn removes the rounding of the first, and the third measures the spread
+        total = spread = weight = 0.0
+        for shard in range(job.n_shards):
+            span, first = span_at(job, index * job.n_shards + shard), shard * SHARD
+            for i in range(span.start, span.stop):
+                row = first + order_at(job, first)[i]
+                w = weights_at(job, 0)[row] if job.n_planes == 2 else 1.0
+                deviation = w * (targets_at(job, 0)[row] - centre)
+                total, spread, weight = total + deviation, spread + abs(deviation), weight + w
+        if turn < 2:
+            centre += total / weight
+    if not spread > max(PURE * abs(centre) * weight, TINY):
+        return False
+    slot.centre, slot.scale = centre, job.resolution * node_at(job, slot.node).rows / spread
+    slot.weight_scale = WEIGHT_TOTAL / weight if job.n_planes == 2 else 1.0
+    if slot.depth == 0:
+        job.root_scale, job.root_weight_scale = slot.scale, slot.weight_scale
+    _clear(job, index)
+    for shard in range(job.n_shards):
+        span = span_at(job, index * job.n_shards + shard)
+        quantise(job, slot, shard, span)
+        for block in range(job.n_blocks):
+            count(job, index, block, shard, span)
+    _total(job, index)
+    return True
+
+
+@part
+def _next_batch(job: Any) -> bool:
+    """Take nodes from the top of the stack, and give each a slot for its smaller child."""
+    room = job.n_free - (RESERVE if job.max_depth > 6 else 0)  # a shallow tree has a slot for every leaf
+    job.n_batch = min(job.n_stack, job.max_batch, max(room, 1))
+    job.n_stack -= job.n_batch
+    for k in range(job.n_batch):
+        job.n_free -= 1
+        batch_at(job, 0)[k] = index = stack_at(job, job.n_stack)[k]
+        slot_at(job, index).sibling = free_at(job, 0)[job.n_free]
+    return job.n_batch > 0
+
+
+@part
+def _finish(job: Any) -> None:
+    """Set each leaf to the mean of its targets, as they were before quantising."""
+    masses = masses_at(job, 0)
+    for shard in range(job.n_shards):
+        for k in range(n_pieces_at(job, shard)[0]):
+            piece = piece_at(job, shard * job.max_pieces + k)
+            node_at(job, piece.node).value += piece.total
+            masses[piece.node] += piece.weight
+    for i in range(job.n_nodes):
+        if masses[i]:
+            node_at(job, i).value /= masses[i] + job.l2
+
+
+@kernel(array(JOB, written=True), int64, int64)
+def grow(jobs: Any, step: int, worker: int) -> bool:
+    """Grow a whole tree, or take one step of it. Return whether another sweep is due."""
+    job = jobs[0]
+    if step in (WHOLE_TREE, START):
+        _start(job)
+    while step != START:
+        if step != SETTLE:
+            _sweep(job, worker)
+        if step == SWEEP:
+            break
+        _settle(job)
+        if not _next_batch(job):
+            _finish(job)
+            return False
+        if step == SETTLE:
+            break
+    return True

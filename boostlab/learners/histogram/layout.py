@@ -1,0 +1,73 @@
+"""The memory that Python and the kernels share while a tree grows.
+
+Rows are cut into shards that fit the processor's cache, and columns into blocks of eight, one for each lane of a
+vector. A cell's code is 0 for a blank and its bin, from 1, otherwise. A histogram entry is one integer: the sum of
+the quantised targets, shifted left, plus the number of rows. With weights, a second plane holds their sums.
+"""
+
+import numpy as np
+
+LANES = 8
+CODES = 256
+SHARD = 32_768  # a row's position in its shard fits 16 bits
+RESERVE = 32  # growing one node at a time, smaller child first, needs at most log2(rows) further slots
+EXACT_BITS = 51  # integers below 2 ** 51 become floats in two vector instructions on any processor
+
+
+def _record(whole: str = "", real: str = "") -> np.dtype:
+    return np.dtype([(name, "i8") for name in whole.split()] + [(name, "f8") for name in real.split()], align=True)
+
+
+# A row goes to node `left + 1` if its value is above the threshold, and else to `left`. A leaf points to itself.
+NODE = np.dtype(
+    [(name, "<f8") for name in ("threshold", "value", "gain")]
+    + [(name, "<u4") for name in ("left", "feature", "blanks_right", "rows")],
+    align=True,
+)
+
+# A node that is still growing. It owns a histogram, and a span of `order` in each shard.
+SLOT = _record(
+    whole="node depth total weight feature cut blanks_right left_total left_weight sibling",
+    real="centre scale weight_scale gain",  # quantised target = (target - centre) * weight * scale
+)
+SPAN = _record(whole="start stop")
+# The rows of one leaf in one shard.
+PIECE = _record(whole="node start stop", real="total weight")
+
+BUFFERS: dict[str, np.dtype] = {
+    "codes": np.dtype("u1"),  # [block, row, lane]
+    "heights": np.dtype("i8"),  # [block]: the highest code plus one
+    "has_blanks": np.dtype("i8"),  # [block]
+    "lows": np.dtype("f8"),  # [feature, code]: where the bin begins
+    "highs": np.dtype("f8"),  # [feature, code]: where it ends
+    "targets": np.dtype("f8"),  # [row]
+    "weights": np.dtype("f8"),  # [row]
+    "bag": np.dtype("i8"),  # the rising rows to fit, when not all
+    "packed": np.dtype("i8"),  # [plane, row]: what each row adds to a histogram
+    "order": np.dtype("u2"),  # [row]: positions in the shard, grouped by node
+    "spare": np.dtype("u2"),  # [worker, position]
+    "histograms": np.dtype("i8"),  # [slot, plane, block, code, lane]; extra workers' own follow the slots'
+    "gains": np.dtype("f8"),  # [side for blanks, feature]
+    "cuts": np.dtype("i8"),  # [side for blanks, feature]
+    "stack": np.dtype("i8"),  # slots whose split is chosen but not made
+    "batch": np.dtype("i8"),  # slots being split
+    "free": np.dtype("i8"),
+    "slots": SLOT,
+    "spans": SPAN,  # [slot, shard]
+    "pieces": PIECE,  # [shard, piece]
+    "n_pieces": np.dtype("i8"),  # [shard]
+    "nodes": NODE,
+    "masses": np.dtype("f8"),  # [node]: a leaf's total weight
+}
+
+# The addresses of the buffers, then the settings, then the progress of the tree.
+JOB = _record(
+    whole=" ".join(BUFFERS)
+    + " n_rows n_features n_blocks n_shards n_planes height n_slots max_batch max_pieces n_workers count_bits"
+    + " max_depth min_rows max_features"
+    + " n_bag seed n_nodes depth n_stack n_batch n_free",
+    real="l2 resolution root_scale root_weight_scale mean_square",
+)
+
+# What one call of the growing kernel does. Threads share the steps that visit rows.
+WHOLE_TREE, START, SWEEP, SETTLE = range(4)
