@@ -1,0 +1,6 @@
+"""Read CSV, TSV, whitespace-separated text, xlsx and Parquet files as people save them."""
+
+from boostlab.tables.options import MAX_EXPANDED_BYTES, MAX_FILE_BYTES, MAX_SHEET_CELLS
+from boostlab.tables.reader import read_table
+
+__all__ = ["MAX_EXPANDED_BYTES", "MAX_FILE_BYTES", "MAX_SHEET_CELLS", "read_table"]

@@ -1,0 +1,237 @@
+"""Give each column of a grid its type, from the evidence of the whole table."""
+
+import re
+from collections.abc import Callable
+from typing import NoReturn
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from boostlab.tables.cells import (
+    ANY_NUMBER,
+    DATE,
+    MISSING_TEXT,
+    MISSING_VALUE,
+    NUMBER,
+    PADDING,
+    QUANTITY,
+    Cells,
+    first,
+    matches,
+    without,
+)
+from boostlab.tables.dates import date_readings, formatted_dates, iso_dates
+from boostlab.tables.grid import Grid
+from boostlab.tables.layout import unique_names
+from boostlab.tables.numbers import TWO_WAYS, decimal_votes, identifier, plain_numbers, respelled
+from boostlab.tables.options import Options
+
+_SAMPLE = 1000
+_CALENDAR = re.compile(r"year|yr|yy|month|mo|mon|mm|week|day|dd|doy|hour|hr|hh|minute|min|second|sec|ss", re.IGNORECASE)
+
+Later = Callable[[], Cells]  # finishes a column that needs the evidence of the others
+
+
+def typed_table(grid: Grid, options: Options) -> pd.DataFrame:
+    """The grid as a DataFrame. The grid gives up each column as it is converted, to spare memory."""
+    kept = [j for j, name in enumerate(grid.layout.names) if name or _filled(grid.columns[j])]
+    names = unique_names(grid.layout.names[j] for j in kept)
+    options.check_columns(names)
+    shown: set[str | bool] = set()
+    columns = {}
+    for position, name in zip(kept, names, strict=True):
+        cells, grid.columns[position] = grid.columns[position], None
+        columns[name] = _Column(name, grid, grid.stored.get(position), options, shown).convert(cells)
+    for name, column in columns.items():
+        columns[name] = _series(column() if callable(column) else column)
+    table = pd.DataFrame(columns, copy=False)
+    table.attrs["notes"] = grid.layout.notes
+    return table
+
+
+def _filled(cells: Cells) -> bool:
+    return first(pc.not_equal(pc.utf8_trim(cells, PADDING), "")) is not None
+
+
+def _series(values: Cells) -> pd.Series:
+    if pa.types.is_string(values.type):
+        return values.to_pandas()
+    return pd.Series(np.require(values.to_numpy(), requirements="W"), copy=False)
+
+
+def _sample(cells: Cells) -> Cells:
+    cells = cells.drop_null()
+    return cells if len(cells) <= _SAMPLE else cells.take(np.linspace(0, len(cells) - 1, _SAMPLE).astype(int))
+
+
+class _Column:
+    """One column's conversion. `shown` gathers the decimal marks and day orders that the table has proved."""
+
+    def __init__(self, name: str, grid: Grid, stored: Cells | None, options: Options, shown: set[str | bool]) -> None:
+        self.name, self.grid, self.stored, self.options, self.shown = name, grid, stored, options, shown
+
+    def convert(self, cells: Cells) -> Cells | Later:
+        own_marks = {"", *self.options.missing}
+        if self.name in self.options.text_columns:
+            return without(pc.utf8_trim(cells, PADDING), own_marks)
+        if self.options.na_values or self.options.date_format or (plain := plain_numbers(cells)) is None:
+            cells = without(pc.utf8_trim(cells, PADDING), own_marks)
+            values = self._other(without(cells, MISSING_VALUE))
+            return self._text(cells) if values is None else values
+        return self._numbers(cells, plain)
+
+    def _other(self, cells: Cells) -> Cells | Later | None:
+        sample = _sample(cells)
+        if self.name in self.options.number_columns:
+            return self._numbers(cells, plain_numbers(cells))
+        if not len(sample):
+            return None
+        if self.options.date_format and 2 * formatted_dates(sample, self.options.date_format).null_count < len(sample):
+            return self._checked(cells, formatted_dates(cells, self.options.date_format), "dates")
+        if self._holds(sample, ANY_NUMBER):
+            return self._numbers(cells, plain_numbers(cells))
+        if self._holds(sample, DATE):
+            return iso_dates(cells) or self._dates(cells)
+        if all(pc.all(matches(part, "(?i:true|false)")).as_py() for part in (sample, cells)):
+            flags = cells.cast(pa.bool_())
+            return flags.cast(pa.float64()) if flags.null_count else flags
+        return self._quantities(cells) if self._holds(sample, QUANTITY) else None
+
+    def _holds(self, sample: Cells, pattern: str) -> bool:
+        """Whether the cells that do not match are strays. Many different ones make a column of labels."""
+        match = matches(sample, pattern)
+        good, words = sample.filter(match), sample.filter(pc.invert(match))
+        spellings = len(pc.unique(pc.replace_substring_regex(words, "[0-9]+", "0")))
+        if spellings > 10 and 10 * len(words) > len(sample):
+            if pattern == ANY_NUMBER and len(good) > len(words):
+                self.grid.layout.notes.append(f"Column {self.name!r} stays text, since it holds many different words.")
+            return False
+        return len(good) >= len(words) or len(pc.unique(good)) > len(pc.unique(words))
+
+    def _text(self, cells: Cells) -> Cells:
+        text = without(cells, MISSING_TEXT)
+        if text.null_count == len(text):
+            return text.cast(pa.float64())
+        if text.null_count > cells.null_count and pc.all(matches(text, "[A-Z]{2}")).as_py():
+            return without(cells, MISSING_TEXT - {"NA"})  # Namibia, North America
+        return text
+
+    def _quantities(self, cells: Cells) -> Cells | Later | None:
+        parts = pc.extract_regex(cells, f"^{QUANTITY}$")
+        before, numbers, after = (pc.struct_field(parts, name) for name in ("before", "number", "after"))
+        units = pc.unique(pc.utf8_trim(pc.binary_join_element_wise(before, after, ""), PADDING)).drop_null()
+        if len(units) > 1:
+            return None
+        self._checked(cells, numbers, "numbers")
+        self.grid.layout.notes.append(f"Column {self.name!r} is in {units[0]}.")
+        return self._numbers(numbers, plain_numbers(numbers))
+
+    def _numbers(self, cells: Cells, plain: Cells | None) -> Cells | Later:
+        if plain is not None and pa.types.is_integer(plain.type):
+            return self._finished(cells, plain)
+        typed = cells if self.stored is None else pc.if_else(self.stored, None, cells)
+        mark = self.options.decimal_mark
+        if mark is None:
+            votes = decimal_votes(typed[:100])
+            if len(votes) != 1 or (plain is None and "," not in votes):
+                votes = decimal_votes(typed)
+            mark = max(votes, key=lambda mark: votes[mark], default=None)
+        if mark is None:
+            return lambda: self._parsed(cells, typed, plain, self._table_decimal(typed))
+        self.shown.add(mark)
+        return self._parsed(cells, typed, plain, mark)
+
+    def _table_decimal(self, cells: Cells) -> str:
+        """The decimal mark for a column that proves none."""
+        marks = [mark for mark in ".," if mark in self.shown]
+        if len(marks) == 1:
+            return marks[0]
+        index = first(matches(cells, TWO_WAYS))
+        if index is None or (self.grid.usual_decimal and first(pc.match_substring(cells, ",")) is None):
+            return "."
+        cell = cells[index].as_py()
+        mark, whole = cell[-4], cell[:-4] + cell[-3:]
+        raise ValueError(
+            f"Column {self.name!r} has {cell!r} on {self.grid.place(index)}, and nothing in the file shows what "
+            f"{mark!r} means. Pass decimal={mark!r} to read it as {cell.replace(',', '.')}, "
+            f"or thousands={mark!r} to read it as {whole}."
+        )
+
+    def _parsed(self, cells: Cells, typed: Cells, plain: Cells | None, mark: str) -> Cells:
+        if plain is None or mark == ",":
+            if (index := first(pc.invert(matches(typed, NUMBER[mark])))) is not None:
+                self._refuse(cells, index, "numbers" if mark == "." else "numbers with a decimal comma")
+            cells = pc.coalesce(respelled(typed, mark), cells)
+            plain = plain_numbers(cells)
+        return self._finished(cells, plain)
+
+    def _finished(self, cells: Cells, values: Cells) -> Cells:
+        wanted = self.name in self.options.number_columns or _CALENDAR.fullmatch(self.name)
+        if not wanted and (index := identifier(cells, values)) is not None:
+            self.grid.layout.notes.append(
+                f"Column {self.name!r} stays text, since {cells[index].as_py()!r} looks like an identifier. "
+                f"For numbers, pass number_columns=[{self.name!r}]."
+            )
+            return cells
+        if self.options.na_values:  # so that -999 also covers -999.0
+            marks = pd.to_numeric(pd.Series(self.options.missing), errors="coerce").dropna().astype(float)
+            values = pc.if_else(pc.is_in(values.cast(pa.float64(), safe=False), pa.array(marks)), None, values)
+        return values
+
+    def _dates(self, cells: Cells) -> Cells | Later:
+        readings = date_readings(cells)
+        order = self.options.dayfirst
+        if order is None and readings[True].null_count != readings[False].null_count:
+            order = readings[True].null_count < readings[False].null_count
+            self.shown.add(order)
+
+        def finish() -> Cells:
+            stamps = readings[self._table_order(cells, readings) if order is None else order]
+            if self.options.dayfirst is None:
+                self._check_year_last(cells, stamps, readings["year"])
+            return self._checked(cells, stamps, "dates")
+
+        return finish
+
+    def _table_order(self, cells: Cells, readings: dict[bool | str, Cells]) -> bool:
+        """Whether the day comes first, in a column that does not prove it."""
+        orders = [order for order in (True, False) if order in self.shown]
+        if len(orders) == 1:
+            return orders[0]
+        index = first(pc.not_equal(readings[True], readings[False]))
+        if index is None or re.match(r"\d+\.", cells[index].as_py()):  # no country puts the month first with points
+            return True
+        day, month = (readings[order][index].as_py().date() for order in (True, False))
+        raise ValueError(
+            f"Column {self.name!r} has {cells[index].as_py()!r} on {self.grid.place(index)}, and nothing in the file "
+            f"shows whether the day comes first. Pass dayfirst=True for {day}, or dayfirst=False for {month}."
+        )
+
+    def _check_year_last(self, cells: Cells, year_last: Cells, year_first: Cells) -> None:
+        """Days mistaken for two-digit years scatter the dates over decades."""
+        if year_first.null_count > year_last.null_count or year_last.null_count == len(year_last):
+            return
+        spans = [pc.max(stamps).as_py() - pc.min(stamps).as_py() for stamps in (year_first, year_last)]
+        if spans[0] < spans[1] and (index := first(pc.not_equal(year_first, year_last))) is not None:
+            cell = cells[index].as_py()
+            mark = re.findall(r"\D", cell)[0]
+            raise ValueError(
+                f"Column {self.name!r} has {cell!r} on {self.grid.place(index)}, which may start with the year. Pass "
+                f"date_format={mark.join(['%y', '%m', '%d'])!r} if it does, or dayfirst=True or False if it does not."
+            )
+
+    def _checked(self, cells: Cells, values: Cells, kind: str) -> Cells:
+        if (index := first(pc.and_(values.is_null(), cells.is_valid()))) is not None:
+            self._refuse(cells, index, kind)
+        return values
+
+    def _refuse(self, cells: Cells, index: int, kind: str) -> NoReturn:
+        cell, line = cells[index].as_py()[:80], self.grid.lines[index]
+        header = f" If the names are on that {self.grid.layout.word}, pass header={line}." if index == 0 else ""
+        raise ValueError(
+            f"Column {self.name!r} holds {kind}, but {self.grid.place(index)} (data row {index + 1}) has {cell!r}. "
+            f"Correct it, or pass na_values=[{cell!r}] to read it as missing, skip_lines=[{line}] to leave the row "
+            f"out, or text_columns=[{self.name!r}] to keep the column as text.{header}"
+        )

@@ -1,0 +1,44 @@
+"""Choose the separator of a text file."""
+
+import re
+from collections.abc import Sequence
+
+from boostlab.tables.cells import PADDING, is_value
+from boostlab.tables.layout import is_comment, usual_width
+
+WHITESPACE = " "
+ONE_COLUMN = "\x1f"  # the unit separator, which typed text never holds
+
+_HAS_NUMBER = re.compile(r"(?<![^\s,;|])[-+]?\.?\d")
+_SEVERAL_NUMBERS = re.compile(r"[-+\d.,eE]*\d\.?[\s;|]+[-+\d.,eE\s;|]+")
+
+
+def find_separator(lines: Sequence[str]) -> str:
+    """The separator that best explains the first lines. Ties go to the one that is rarest inside cells."""
+    text = "".join(line for line in lines if not is_comment([line.lstrip()])) or "".join(lines)
+    text = re.sub(r'"([^"]*)"', lambda quoted: re.sub(r"[\s,;|]", "", quoted[1]), text)
+    kept = [line for line in text.splitlines() if line.strip(PADDING)]
+    return max(("\t", ";", "|", ",", ONE_COLUMN, WHITESPACE), key=lambda sep: _score(kept, sep))
+
+
+def _score(lines: list[str], sep: str) -> int:
+    """A point each for finding values, for matching a line of names, and for leaving no cell half split."""
+    rows = [[cell.strip() for cell in line.split(None if sep == WHITESPACE else sep)] for line in lines]
+    width = usual_width(rows)
+    if width < 2 and sep != ONE_COLUMN:
+        return -1
+    body = [cells for cells in rows if len(cells) == width]
+    body = body[len(body) // 2 :][:50]
+    values = sum(any(map(is_value, cells)) for cells in body)
+    unsplit = sum(any(_is_unsplit(cell, sep) for cell in cells) for cells in body)
+    names = [cells for cells, line in zip(rows, lines, strict=True) if not _HAS_NUMBER.search(line)]
+    named = any(len(cells) == width for cells in names)
+    return (2 * values >= len(body)) + named + (2 * unsplit < len(body))
+
+
+def _is_unsplit(cell: str, sep: str) -> bool:
+    if sep == ONE_COLUMN and re.fullmatch(r"[-\d., ]+ [\d.,]+", cell):  # "1 200" is two numbers
+        return True
+    if is_value(cell):
+        return False
+    return bool(_SEVERAL_NUMBERS.fullmatch(cell) or (sep in (WHITESPACE, ONE_COLUMN) and re.search(r"[,;|\t]", cell)))
