@@ -20,7 +20,9 @@ def _digest(data: bytes) -> str:
     return hashlib.sha256(data).hexdigest()[:8]
 
 
-FINGERPRINT = _digest(b"".join(Path(__file__).with_name(f"{name}.py").read_bytes() for name in SOURCES))
+FINGERPRINT = _digest(
+    b"".join(Path(__file__).with_name(f"{name}.py").read_bytes() for name in SOURCES) + numba.__version__.encode()
+)
 
 
 def array(dtype: Any, ndim: int = 1, *, written: bool = False, layout: str = "C") -> Any:
@@ -75,5 +77,5 @@ def _receipt(folder: Path, module: str) -> Path:
     changed = Path(__file__).with_name(f"{name}.py").stat().st_mtime
     chosen = numba.config.CPU_NAME, numba.config.CPU_FEATURES  # type: ignore[attr-defined]
     processor = chosen if all(each is not None for each in chosen) else (chosen, llvm.get_host_cpu_features().flatten())
-    key = FINGERPRINT, changed, numba.__version__, sys.version_info[:2], processor
+    key = FINGERPRINT, changed, sys.version_info[:2], processor
     return folder / f"{name}.{_digest(repr(key).encode())}.compiled"
