@@ -1,0 +1,1 @@
+"""Judging a model: the verdict, tuning, intervals, bias and variance, and importances."""

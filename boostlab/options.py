@@ -1,0 +1,53 @@
+"""The description of one setting, from which its check and its control both derive."""
+
+import math
+from dataclasses import dataclass
+from numbers import Integral, Real
+from typing import Any
+
+import numpy as np
+
+from boostlab.names import unknown
+
+
+@dataclass(frozen=True)
+class Option:
+    """A setting: a switch, one of `choices`, or a number whose slider runs from `low` to `high`."""
+
+    label: str
+    default: Any
+    help: str
+    low: float | None = None
+    high: float | None = None
+    log: bool = False
+    choices: tuple[Any, ...] = ()
+
+    def check(self, name: str, value: Any) -> None:
+        """Refuse a value of the wrong kind. Numbers may lie beyond the slider's ends."""
+        if self.choices:
+            if value not in self.choices:
+                raise unknown(name, value, self.choices)
+        elif isinstance(self.default, bool):
+            if not isinstance(value, bool | np.bool_):
+                raise ValueError(f"{name} must be True or False, not {value!r}.")
+        elif self.low is not None:
+            check_number(name, value, whole=isinstance(self.default, int))
+
+
+def check_number(
+    name: str,
+    value: Any,
+    *,
+    whole: bool = False,
+    at_least: float = -math.inf,
+    above: float = -math.inf,
+    at_most: float = math.inf,
+    below: float = math.inf,
+) -> None:
+    """Raise a ValueError that names the setting unless `value` is a finite number within the bounds."""
+    is_number = isinstance(value, Integral if whole else Real) and not isinstance(value, bool)
+    if is_number and at_least <= value <= at_most and above < value < below:
+        return
+    bounds = {"at least": at_least, "above": above, "at most": at_most, "below": below}
+    wanted = " and ".join(f"{word} {bound:,.10g}" for word, bound in bounds.items() if math.isfinite(bound))
+    raise ValueError(f"{name} must be a {'whole ' if whole else ''}number {wanted}".rstrip() + f", not {value!r}.")

@@ -1,0 +1,21 @@
+"""Handing seeds to estimators that have none of their own."""
+
+from typing import Any
+
+from sklearn.base import clone
+from sklearn.utils import check_random_state
+
+
+def draw_seed(random_state: Any) -> int:
+    return int(check_random_state(random_state).randint(2**31 - 1))
+
+
+def unset_seeds(estimator: Any) -> list[str]:
+    return [name for name, value in estimator.get_params().items() if name.endswith("random_state") and value is None]
+
+
+def seeded_copy(estimator: Any, seed: int, names: list[str] | None = None) -> Any:
+    """An unfitted copy in which every part that has no seed of its own gets one."""
+    copy = clone(estimator)
+    names = unset_seeds(copy) if names is None else names
+    return copy.set_params(**{name: (seed + i) % 2**31 for i, name in enumerate(names)}) if names else copy
