@@ -28,7 +28,7 @@ from boostlab.tables.layout import unique_names
 from boostlab.tables.numbers import TWO_WAYS, decimal_votes, identifier, plain_numbers, respelled
 from boostlab.tables.options import Options
 
-_SAMPLE = 1000
+_FLAG = "(?i:true|false)"
 _CALENDAR = re.compile(r"year|yr|yy|month|mo|mon|mm|week|day|dd|doy|hour|hr|hh|minute|min|second|sec|ss", re.IGNORECASE)
 
 Later = Callable[[], Cells]  # finishes a column that needs the evidence of the others
@@ -43,9 +43,12 @@ def typed_table(grid: Grid, options: Options) -> pd.DataFrame:
     columns = {}
     for position, name in zip(kept, names, strict=True):
         cells, grid.columns[position] = grid.columns[position], None
-        columns[name] = _Column(name, grid, grid.stored.get(position), options, shown).convert(cells)
+        column = _Column(name, grid, grid.stored.get(position), options, shown).convert(cells)
+        columns[name] = column if callable(column) else _series(column)
+        if len(cells) > 100_000:
+            pa.default_memory_pool().release_unused()
     for name, column in columns.items():
-        columns[name] = _series(column() if callable(column) else column)
+        columns[name] = _series(column()) if callable(column) else column
     table = pd.DataFrame(columns, copy=False)
     table.attrs["notes"] = grid.layout.notes
     return table
@@ -56,14 +59,17 @@ def _filled(cells: Cells) -> bool:
 
 
 def _series(values: Cells) -> pd.Series:
-    if pa.types.is_string(values.type):
+    if values.type in (pa.string(), pa.large_string()):
         return values.to_pandas()
-    return pd.Series(np.require(values.to_numpy(), requirements="W"), copy=False)
+    return pd.Series(np.concatenate([chunk.to_numpy(zero_copy_only=False) for chunk in values.chunks]), copy=False)
 
 
 def _sample(cells: Cells) -> Cells:
-    cells = cells.drop_null()
-    return cells if len(cells) <= _SAMPLE else cells.take(np.linspace(0, len(cells) - 1, _SAMPLE).astype(int))
+    """Cells that are not missing, from all along the column."""
+    step = max(len(cells) // 20, 50)
+    runs = [chunk for start in range(0, len(cells), step) for chunk in cells[start : start + 50].chunks]
+    sample = without(pa.chunked_array([pa.concat_arrays(runs)]), MISSING_VALUE).drop_null()
+    return sample if len(sample) >= 50 else without(cells, MISSING_VALUE).drop_null()
 
 
 class _Column:
@@ -76,28 +82,40 @@ class _Column:
         own_marks = {"", *self.options.missing}
         if self.name in self.options.text_columns:
             return without(pc.utf8_trim(cells, PADDING), own_marks)
-        if self.options.na_values or self.options.date_format or (plain := plain_numbers(cells)) is None:
+        if self.options.na_values:
             cells = without(pc.utf8_trim(cells, PADDING), own_marks)
-            values = self._other(without(cells, MISSING_VALUE))
-            return self._text(cells) if values is None else values
-        return self._numbers(cells, plain)
+        if not self.options.date_format:
+            if (plain := plain_numbers(cells)) is not None:
+                return self._numbers(cells, plain)
+            if self.name not in self.options.number_columns and (stamps := iso_dates(cells)) is not None:
+                return stamps
+        cells = pc.utf8_trim(cells, PADDING)
+        values = self._other(cells)
+        return self._text(cells) if values is None else values
 
     def _other(self, cells: Cells) -> Cells | Later | None:
-        sample = _sample(cells)
+        """Convert cells that no program would parse as they are; None if they are text."""
+        sample, date_format = _sample(cells), self.options.date_format
+        parse: Callable[[Cells], Cells | Later | None] | None
         if self.name in self.options.number_columns:
-            return self._numbers(cells, plain_numbers(cells))
-        if not len(sample):
+            parse = self._spelled
+        elif not len(sample):
             return None
-        if self.options.date_format and 2 * formatted_dates(sample, self.options.date_format).null_count < len(sample):
-            return self._checked(cells, formatted_dates(cells, self.options.date_format), "dates")
-        if self._holds(sample, ANY_NUMBER):
-            return self._numbers(cells, plain_numbers(cells))
-        if self._holds(sample, DATE):
-            return iso_dates(cells) or self._dates(cells)
-        if all(pc.all(matches(part, "(?i:true|false)")).as_py() for part in (sample, cells)):
-            flags = cells.cast(pa.bool_())
-            return flags.cast(pa.float64()) if flags.null_count else flags
-        return self._quantities(cells) if self._holds(sample, QUANTITY) else None
+        elif date_format and 2 * formatted_dates(sample, date_format).null_count < len(sample):
+            return self._checked(without(cells, MISSING_VALUE), formatted_dates(cells, date_format), "dates")
+        else:
+            kinds = {ANY_NUMBER: self._spelled, DATE: self._dates, _FLAG: self._flags, QUANTITY: self._quantities}
+            parse = next((kinds[pattern] for pattern in kinds if self._holds(sample, pattern)), None)
+        return parse(without(cells, MISSING_VALUE)) if parse else None
+
+    def _spelled(self, cells: Cells) -> Cells | Later:
+        return self._numbers(cells, plain_numbers(cells))
+
+    def _flags(self, cells: Cells) -> Cells | None:
+        if not pc.all(matches(cells, _FLAG)).as_py():
+            return None
+        flags = cells.cast(pa.bool_())
+        return flags.cast(pa.float64()) if flags.null_count else flags
 
     def _holds(self, sample: Cells, pattern: str) -> bool:
         """Whether the cells that do not match are strays. Many different ones make a column of labels."""
@@ -114,21 +132,23 @@ class _Column:
         text = without(cells, MISSING_TEXT)
         if text.null_count == len(text):
             return text.cast(pa.float64())
-        if text.null_count > cells.null_count and pc.all(matches(text, "[A-Z]{2}")).as_py():
+        if text.null_count > cells.null_count and pc.all(matches(_sample(text), "[A-Z]{2}")).as_py():
             return without(cells, MISSING_TEXT - {"NA"})  # Namibia, North America
         return text
 
     def _quantities(self, cells: Cells) -> Cells | Later | None:
-        parts = pc.extract_regex(cells, f"^{QUANTITY}$")
+        parts = pc.extract_regex(cells.cast(pa.string()), f"^{QUANTITY}$")
         before, numbers, after = (pc.struct_field(parts, name) for name in ("before", "number", "after"))
         units = pc.unique(pc.utf8_trim(pc.binary_join_element_wise(before, after, ""), PADDING)).drop_null()
         if len(units) > 1:
             return None
         self._checked(cells, numbers, "numbers")
         self.grid.layout.notes.append(f"Column {self.name!r} is in {units[0]}.")
-        return self._numbers(numbers, plain_numbers(numbers))
+        return self._spelled(numbers)
 
     def _numbers(self, cells: Cells, plain: Cells | None) -> Cells | Later:
+        if plain is not None and plain.null_count == len(plain):
+            return plain.cast(pa.float64())
         if plain is not None and pa.types.is_integer(plain.type):
             return self._finished(cells, plain)
         typed = cells if self.stored is None else pc.if_else(self.stored, None, cells)
@@ -174,13 +194,15 @@ class _Column:
                 f"Column {self.name!r} stays text, since {cells[index].as_py()!r} looks like an identifier. "
                 f"For numbers, pass number_columns=[{self.name!r}]."
             )
-            return cells
+            return without(cells, MISSING_VALUE)
         if self.options.na_values:  # so that -999 also covers -999.0
             marks = pd.to_numeric(pd.Series(self.options.missing), errors="coerce").dropna().astype(float)
             values = pc.if_else(pc.is_in(values.cast(pa.float64(), safe=False), pa.array(marks)), None, values)
         return values
 
     def _dates(self, cells: Cells) -> Cells | Later:
+        if (stamps := iso_dates(cells)) is not None:
+            return stamps
         readings = date_readings(cells)
         order = self.options.dayfirst
         if order is None and readings[True].null_count != readings[False].null_count:

@@ -17,7 +17,7 @@ from boostlab.tables.layout import HEAD_ROWS, Layout, Row, find_layout, fits
 from boostlab.tables.options import Options
 from boostlab.tables.separators import WHITESPACE, find_separator
 
-_HEAD_CHARACTERS = 100_000
+_HEAD_CHARACTERS = 20_000
 _BATCH_CELLS = 200_000
 
 
@@ -32,8 +32,12 @@ def read_delimited(data: bytes, options: Options) -> Grid:
     if encoding == "cp1252" and not options.encoding:
         layout.notes.append("Read the text as Western European. If letters look wrong, pass encoding=.")
     # Arrow knows neither runs of spaces nor a space before an opening quote.
-    regular = sep != WHITESPACE and not any(f'{sep} "' in line for line in head)
-    grid = (regular and _regular_grid(data, sep, layout)) or _irregular_grid(data, sep, layout)
+    regular = sep != WHITESPACE and not (b'"' in data and f'{sep} "'.encode() in data)
+    grid = _regular_grid(data, sep, layout) if regular else None
+    if grid is None:
+        grid = _irregular_grid(data, sep, layout)
+    if regular and not grid.misfits and encoding == "utf_8" and sep != ";":
+        grid.clean_sep = sep
     grid.usual_decimal = None if sep == ";" else "."
     return grid
 
@@ -105,9 +109,7 @@ def _regular_grid(data: bytes, sep: str, layout: Layout) -> Grid | None:
     try:
         table = pyarrow.csv.read_csv(
             pa.BufferReader(data),
-            pyarrow.csv.ReadOptions(
-                column_names=names, skip_rows=layout.start - 1, use_threads=False, block_size=4 << 20
-            ),
+            pyarrow.csv.ReadOptions(column_names=names, skip_rows=layout.start - 1, block_size=4 << 20),
             pyarrow.csv.ParseOptions(delimiter=sep, newlines_in_values=b'"' in data, ignore_empty_lines=False),
             pyarrow.csv.ConvertOptions(
                 column_types=dict.fromkeys(names, pa.string()),

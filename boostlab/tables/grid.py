@@ -24,6 +24,7 @@ class Grid:
     misfits: dict[int, Row] = field(default_factory=dict)  # by line: rows with too few or too many fields
     stored: dict[int, Cells] = field(default_factory=dict)  # by column: cells that a workbook stores as numbers
     usual_decimal: str | None = None  # the mark that files of this kind use when their cells do not tell
+    clean_sep: str | None = None  # set for UTF-8 text that any CSV parser splits in the same way
 
     def row(self, index: int) -> list[str]:
         return [(column[index].as_py() or "").strip(PADDING) for column in self.columns]
@@ -53,7 +54,7 @@ def keep_data_rows(grid: Grid, options: Options) -> None:
         raise ValueError("The table has no rows of data.")
     _check_widths(grid, options)
     if options.footer is None:
-        _check_summary(grid)
+        check_summary(grid)
 
 
 def _empty_rows(grid: Grid) -> np.ndarray:
@@ -61,7 +62,7 @@ def _empty_rows(grid: Grid) -> np.ndarray:
     for column in grid.columns:
         if empty.any():
             cells = pc.utf8_trim(column if empty.all() else column.filter(empty), PADDING)
-            empty[np.flatnonzero(empty)] = pc.equal(cells, "").fill_null(True).to_numpy()
+            empty[empty.copy()] = pc.equal(cells, "").fill_null(True).to_numpy()
     return empty
 
 
@@ -74,7 +75,8 @@ def _comments(grid: Grid) -> np.ndarray:
     for index in np.flatnonzero(comments).tolist():  # "#4 sieve,1.5" and "#N/A,2" are data
         cells = grid.row(index)
         prose = bool(grid.layout.numeric) and cells[0] not in MISSING_VALUE
-        prose = prose and (cells[0] == "#" or not (_has_value(grid, cells) or MISSING_VALUE & set(cells[1:]) - {""}))
+        measured = _has_value(grid, cells) or MISSING_VALUE.intersection(filter(None, cells[1:]))
+        prose = prose and (not measured or (cells[0] == "#" and 0 in grid.layout.numeric))
         comments[index] = prose or grid.lines[index] in grid.misfits
     return comments
 
@@ -114,11 +116,11 @@ def _check_widths(grid: Grid, options: Options) -> None:
             )
 
 
-def _check_summary(grid: Grid) -> None:
+def check_summary(grid: Grid) -> None:
     """A row of totals would pass for one more measurement."""
     for index in range(max(len(grid.lines) - 4, 1), len(grid.lines)):
         cells = grid.row(index)
-        position = next(j for j, cell in enumerate(cells) if cell)
+        position = next((j for j, cell in enumerate(cells) if cell), 0)
         label = grid.columns[position][index]
         if _SUMMARY.fullmatch(cells[position]) and pc.index(grid.columns[position], label).as_py() == index:
             raise ValueError(

@@ -86,7 +86,10 @@ def find_layout(head: Sequence[Row], options: Options, word: str) -> Layout:
     rows = [row for row in rows if any(row.cells) and row.line not in options.skip_lines]
     if not rows:
         raise ValueError("The file is empty.")
-    return _Head(rows, options, word).resolve()
+    if all(is_comment(row.cells) for row in rows):
+        raise ValueError("The table has no rows of data, only comments.")
+    following = {upper.line: lower.line for upper, lower in pairwise(head)}  # a quoted name may span lines
+    return _Head(rows, options, word).resolve(following)
 
 
 class _Head:
@@ -107,13 +110,16 @@ class _Head:
         self.numeric = [j for j, column in enumerate(columns) if self._mostly_values(column)]
         self.spacing = min((lower.line - upper.line for upper, lower in pairwise(table)), default=1)
 
-    def resolve(self) -> Layout:
+    def resolve(self, following: dict[int, int]) -> Layout:
         header = self._header()
         layout = Layout(self.word, self.width, self.numeric, self.spacing)
         if header is None:
             top = layout.start = next((row for row in self.rows if self._opens_data(row)), self.rows[0]).line
         else:
-            top, layout.start = header.line, header.line + 1
+            top, layout.start = (
+                header.line,
+                following.get(header.line, header.line + 1 + "".join(header.cells).count("\n")),
+            )
         layout.note_skipped([row.line for row in self.rows if row.line < top], "above the table")
         below = [row for row in self.rows if row.line >= layout.start]
         if header and below and self._is_units(below[0]):

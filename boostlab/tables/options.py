@@ -1,6 +1,7 @@
 """The reader's limits and its checked arguments."""
 
 import codecs
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -53,7 +54,7 @@ class Options:
             "text_columns": (_is_list(self.text_columns, str), "a list of column names"),
             "number_columns": (_is_list(self.number_columns, str), "a list of column names"),
             "dayfirst": (isinstance(self.dayfirst, bool | None), "True or False"),
-            "date_format": (self.date_format is None or "%" in str(self.date_format), "a format such as '%y/%m/%d'"),
+            "date_format": (self.date_format is None or _is_format(self.date_format), "a format such as '%y/%m/%d'"),
         }
         for argument, (valid, wanted) in rules.items():
             if not valid:
@@ -92,6 +93,10 @@ def _is_count(value: object, least: int) -> bool:
 
 def _is_list(value: object, of: Any) -> bool:
     return isinstance(value, list | tuple) and all(isinstance(item, of) for item in value)
+
+
+def _is_format(text: object) -> bool:
+    return isinstance(text, str) and re.fullmatch(r"[^%]*(%[aAbBdfHIjmMpSyYzZ][^%]*)+", text) is not None
 
 
 def _is_encoding(name: str) -> bool:

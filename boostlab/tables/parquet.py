@@ -17,6 +17,10 @@ def read_parquet(data: bytes, options: Options) -> pd.DataFrame:
         raise ValueError(f"The file is not readable as Parquet ({error}). Save it again.") from error
     fields = [(field.name, column) for field, column in zip(table.schema, table.columns, strict=True)]
     fields = [(name, c) for name, c in fields if not (name == "__index_level_0__" and pa.types.is_integer(c.type))]
+    for index in (table.schema.pandas_metadata or {}).get("index_columns", []):
+        if isinstance(index, dict) and index["name"] is not None:  # pandas stores an even sequence as its bounds
+            steps = range(index["start"], index["stop"], index["step"])[: table.num_rows]
+            fields.append((str(index["name"]), pa.chunked_array([steps], pa.int64())))
     if not table.num_rows or not fields:
         raise ValueError("The table has no rows of data.")
     names = unique_names("index" if name == "__index_level_0__" else name for name, _ in fields)

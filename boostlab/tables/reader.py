@@ -11,6 +11,7 @@ from boostlab.tables.delimited import read_delimited
 from boostlab.tables.grid import keep_data_rows
 from boostlab.tables.options import MAX_FILE_BYTES, Options
 from boostlab.tables.parquet import read_parquet
+from boostlab.tables.shortcut import LARGE, read_clean
 from boostlab.tables.workbook import read_workbook
 
 _OTHER_FORMATS = {
@@ -84,12 +85,20 @@ def read_table(
     label = name or (os.fspath(source) if isinstance(source, str | os.PathLike) else "")
     try:
         return _read(source, options)
-    except ValueError as error:
+    except (ValueError, OSError) as error:
         raise ValueError(f"{label}: {error}" if label else str(error)) from None
 
 
 def _read(source: object, options: Options) -> pd.DataFrame:
-    data = _content(source)
+    file, size = _located(source)
+    if size > MAX_FILE_BYTES:
+        raise ValueError(
+            f"The file has {size / 1e6:,.0f} MB, past the limit of {MAX_FILE_BYTES / 1e6:,.0f} MB. "
+            "Save fewer rows or columns."
+        )
+    if size > LARGE and (clean := read_clean(file, options)) is not None:
+        return clean
+    data = file.read_bytes() if isinstance(file, Path) else file
     for signature, what in _OTHER_FORMATS.items():
         if data.startswith(signature):
             raise ValueError(f"The file is {what}.")
@@ -103,27 +112,16 @@ def _read(source: object, options: Options) -> pd.DataFrame:
     return typed_table(grid, options)
 
 
-def _content(source: object) -> bytes:
+def _located(source: object) -> tuple[Path | bytes, int]:
+    """The file or its content, and its size."""
     if isinstance(source, bytes | bytearray | memoryview):
-        _check_size(memoryview(source).nbytes)
-        return bytes(source)
+        data = bytes(source)
+        return data, len(data)
     if not isinstance(source, str | os.PathLike):
         raise ValueError(f"source must be a path or the bytes of a file, not {type(source).__name__}.")
     if "://" in os.fspath(source):
         raise ValueError("Only local files are read. Download the file, and pass its path.")
-    try:
-        path = Path(source).expanduser()
-        if not path.is_file():
-            raise ValueError("This is not a file." if path.exists() else "There is no such file. Check the path.")
-        _check_size(path.stat().st_size)
-        return path.read_bytes()
-    except (OSError, RuntimeError) as error:
-        raise ValueError(f"The file cannot be opened ({error}).") from error
-
-
-def _check_size(size: int) -> None:
-    if size > MAX_FILE_BYTES:
-        raise ValueError(
-            f"The file has {size / 1e6:,.0f} MB, past the limit of {MAX_FILE_BYTES / 1e6:,.0f} MB. "
-            "Save fewer rows or columns."
-        )
+    path = Path(os.path.expanduser(source)).absolute()  # noqa: PTH111 (Path's own raises on a name like "~$a.xlsx")
+    if not path.is_file():
+        raise ValueError("This is not a file." if path.exists() else "There is no such file. Check the path.")
+    return path, path.stat().st_size

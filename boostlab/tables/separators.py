@@ -33,7 +33,12 @@ def _score(lines: list[str], sep: str) -> int:
     unsplit = sum(any(_is_unsplit(cell, sep) for cell in cells) for cells in body)
     names = [cells for cells, line in zip(rows, lines, strict=True) if not _HAS_NUMBER.search(line)]
     named = any(len(cells) == width for cells in names)
-    return (2 * values >= len(body)) + named + (2 * unsplit < len(body))
+    if sep == ONE_COLUMN and any(_is_unsplit(cells[0], sep) for cells in names):
+        named = False
+    clean = 2 * unsplit < len(body)
+    if named and clean and sep not in (WHITESPACE, ONE_COLUMN):  # a table of words has no values to find
+        return 3
+    return (2 * values >= len(body)) + named + clean
 
 
 def _is_unsplit(cell: str, sep: str) -> bool:

@@ -32,7 +32,8 @@ def read_workbook(data: bytes, options: Options) -> Grid:
     layout.notes.insert(0, f"Read sheet {name!r}.")
     body = cells[layout.start - 1 :].T
     columns = [pa.chunked_array([[_text(cell) for cell in column]], pa.string()) for column in body]
-    stored = {j: pa.chunked_array([[type(cell) is float for cell in body[j]]], pa.bool_()) for j in range(len(body))}
+    numbers = ([isinstance(cell, int | float) for cell in column] for column in body)
+    stored = {position: pa.chunked_array([mask], pa.bool_()) for position, mask in enumerate(numbers)}
     return Grid(layout, columns, np.arange(layout.start, len(cells) + 1), stored=stored)
 
 
@@ -88,7 +89,7 @@ def _choose_sheet(book: pd.ExcelFile, sheet: str | int | None) -> tuple[str, np.
 
 
 def _cells(book: pd.ExcelFile, name: str) -> np.ndarray:
-    return book.parse(name, header=None, dtype=object, na_filter=False).to_numpy()
+    return pd.read_excel(book, name, header=None, dtype=object, na_filter=False).to_numpy()
 
 
 def _has_numbers(cells: np.ndarray) -> bool:
