@@ -5,6 +5,7 @@ from boostlab.core.line_search import LineSearch
 from boostlab.core.make_pipeline import make_pipeline
 from boostlab.core.pipeline import ModifiedPipeline
 from boostlab.core.regressor import BoostedRegressor
+from boostlab.evaluation.compare import compare
 from boostlab.learners.catalogue import Learner
 from boostlab.learners.histogram import HistogramTree
 from boostlab.tables import read_table
@@ -16,6 +17,7 @@ __all__ = [
     "Learner",
     "LineSearch",
     "ModifiedPipeline",
+    "compare",
     "make_pipeline",
     "read_table",
 ]

@@ -21,7 +21,7 @@ from boostlab.core.losses import Array
 from boostlab.core.model import checked_sample, forget_fit
 from boostlab.core.regressor import BoostedRegressor
 from boostlab.core.scores import score_table
-from boostlab.core.stages import Expansion, Recipe, boost
+from boostlab.core.stages import Expansion, boost
 from boostlab.core.target import TargetScale
 from boostlab.names import unknown
 from boostlab.options import check_number
@@ -135,7 +135,7 @@ class ModifiedPipeline(Pipeline):
                 "Boosting and target transforms are for regression: they need y, and a regressor as the last step, "
                 f"not a classifier or transformer. The last step is {type(self.steps[-1][1]).__name__}."
             )
-        y = self._pick_target(y)
+        y = self.pick_target(y)
         if isinstance(X, pd.DataFrame) and isinstance(y, pd.Series | pd.DataFrame):
             y = match_rows(y, X, "y")
         if not _is_plain(self):
@@ -157,7 +157,8 @@ class ModifiedPipeline(Pipeline):
         return result
 
     def _fit_boosted(self, X: Any, y: Any, fit_params: dict[str, Any]) -> None:
-        n_stages, recipe = self._recipe()
+        settings = self.stage_settings()
+        n_stages, recipe = settings.n_stages, settings.recipe()
         last_name, learner = self.steps[-1]
         for key in fit_params:
             if key.partition("__")[0] not in self.named_steps or "__" not in key:
@@ -184,7 +185,8 @@ class ModifiedPipeline(Pipeline):
                 print(f"[ModifiedPipeline] stage {len(expansion)} of {n_stages}: coefficient {stage.coef:.6g}")
         self.estimators_, self.coefs_ = expansion.learners, expansion.coefs
 
-    def _recipe(self) -> tuple[int, Recipe]:
+    def stage_settings(self) -> BoostedRegressor:
+        """`base_boosting_options`, as the settings of a `BoostedRegressor`."""
         options = self.base_boosting_options
         if not isinstance(options, dict) or not isinstance(options.get("line_search_options"), dict | None):
             raise ValueError("base_boosting_options and its line_search_options must be dicts.")
@@ -201,9 +203,10 @@ class ModifiedPipeline(Pipeline):
         search.setdefault("opt_method", "minimize" if "method" in search else "exact")
         loss, level = options.get("boosting_loss", "ls"), options.get("quantile", 0.9)
         settings = {"loss": loss, "quantile": level, "line_search": LineSearch(**search)}
-        return n_stages, BoostedRegressor(n_stages=n_stages, learning_rate=1.0, rescale=False, **settings).recipe()
+        return BoostedRegressor(n_stages=n_stages, learning_rate=1.0, rescale=False, **settings)
 
-    def _pick_target(self, y: Any) -> Any:
+    def pick_target(self, y: Any) -> Any:
+        """The column of y that `target_index` names, or all of y."""
         if self.target_index is None or np.ndim(y) != 2 or np.shape(y)[1] == 1:
             return y
         check_number("target_index", self.target_index, whole=True, at_least=0, below=np.shape(y)[1])
@@ -285,7 +288,7 @@ class ModifiedPipeline(Pipeline):
             raise unknown("multioutput", multioutput, ("raw_values", "uniform_average"))
         rows = _row_labels(X)
         weight = as_weights(predict_params.pop("sample_weight", None), rows)
-        prediction, y = self.predict(X, **predict_params), self._pick_target(y)
+        prediction, y = self.predict(X, **predict_params), self.pick_target(y)
         if self._classifies():
             return float(accuracy_score(match_rows(y, rows, "y"), prediction, sample_weight=weight))
         Y = as_targets(y, rows, getattr(prediction, "columns", None))

@@ -1,0 +1,90 @@
+"""Turning `cv`, groups and a kind of split into folds."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from numbers import Number
+from typing import Any
+
+import numpy as np
+
+from boostlab.core.fitters import take
+from boostlab.core.inputs import as_table, match_rows
+from boostlab.core.losses import Array
+from boostlab.core.model import Sample, checked_sample
+from boostlab.core.splits import Splitter, make_splitter
+
+BLOCKS_PER_FOLD = 4
+
+
+@dataclass(frozen=True)
+class Folds:
+    """Checked rows, and the training and test positions of each fold."""
+
+    sample: Sample
+    splitter: Splitter
+    pairs: list[tuple[Array, Array]]
+
+    def clusters(self) -> list[Array]:
+        """A label for each test row of each fold. Rows with different labels count as independent evidence."""
+        units = self.splitter.units
+        if self.splitter.kind in ("shuffled", "grouped"):
+            return [units[test] for _, test in self.pairs]
+        # Neighbours in time or along a column err alike, so only long runs of them count apart.
+        tested = np.unique(np.concatenate([units[test] for _, test in self.pairs]))
+        n_blocks = min(len(tested), max(12, BLOCKS_PER_FOLD * len(self.pairs)))
+        return [np.searchsorted(tested, units[test]) * n_blocks // len(tested) for _, test in self.pairs]
+
+
+def make_folds(
+    X: Any, y: Any, sample_weight: Any, groups: Any, cv: Any, split: str | None, split_by: Any, seed: int
+) -> Folds:
+    """`cv` is a number of folds, a scikit-learn splitter, or a list of (train, test) row positions."""
+    X = as_table(X)
+    sample, kept = checked_sample(X, y, sample_weight)
+    if groups is not None:
+        groups = take(match_rows(groups, X, "groups"), kept)
+    splitter = make_splitter(sample.X, split, split_by, groups, seed)
+    if isinstance(cv, Number):
+        return Folds(sample, splitter, splitter.folds(cv))  # type: ignore[arg-type]
+    if isinstance(cv, str) or not (hasattr(cv, "split") or isinstance(cv, Iterable)):
+        raise ValueError(f"cv must be a number, a scikit-learn splitter or a list of (train, test) rows, not {cv!r}.")
+    if hasattr(cv, "split"):
+        units = None if groups is None and split_by is None else splitter.units
+        pairs = _checked(cv.split(sample.X, sample.Y, units), len(sample.Y), None)
+    else:
+        pairs = _checked(cv, len(X), kept)
+    if splitter.kind == "grouped":
+        _require_whole_groups(pairs, splitter.units)
+    if splitter.kind == "shuffled" and len(pairs) > 1 and all(train.max() < test.min() for train, test in pairs):
+        splitter = Splitter("ordered", splitter.units, seed)
+    return Folds(sample, splitter, pairs)
+
+
+def _checked(given: Iterable[Any], n_rows: int, kept: Array | None) -> list[tuple[Array, Array]]:
+    """The given folds, as positions among the rows that were kept."""
+    position = np.arange(n_rows)
+    if kept is not None:
+        position = np.full(n_rows, -1)
+        position[kept] = np.arange(len(kept))
+    pairs = []
+    for number, pair in enumerate(given, 1):
+        try:
+            train, test = (rows[rows >= 0] for rows in (position[np.asarray(part)] for part in pair))
+        except (IndexError, TypeError, ValueError) as error:
+            raise ValueError(f"Fold {number} of cv must be a pair of lists of row positions: {error}.") from None
+        if not len(train) or not len(test):
+            raise ValueError(f"Fold {number} of cv needs training rows and test rows whose weight is above zero.")
+        if np.isin(test, train).any():
+            raise ValueError(f"Fold {number} of cv tests rows that it also trains on. Keep the two apart.")
+        pairs.append((train, test))
+    if not pairs:
+        raise ValueError("cv gave no folds. A generator can be read only once: pass a list.")
+    return pairs
+
+
+def _require_whole_groups(pairs: list[tuple[Array, Array]], units: Array) -> None:
+    for number, (train, test) in enumerate(pairs, 1):
+        if np.isin(units[test], units[train]).any():
+            raise ValueError(
+                f"Fold {number} of cv puts rows of one group on both sides. Give cv as a number or a GroupKFold."
+            )
