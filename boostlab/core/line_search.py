@@ -87,12 +87,18 @@ class LineSearch(BaseEstimator):
     def objective(self, loss: Loss, d: Array, h: Array, weight: Array | None, c: float) -> float:
         return loss.mean(d - c * h, weight) + self.regularization * abs(c)
 
-    def coefficient(self, loss: Loss, d: Array, h: Array, weight: Array | None = None, seed: int = 0) -> float:
-        """The coefficient for residuals `d` and the learner's predictions `h`."""
+    def coefficient(
+        self, loss: Loss, d: Array, h: Array, weight: Array | None = None, seed: int = 0, unit: float = 1.0
+    ) -> float:
+        """The coefficient for residuals `d` and the learner's predictions `h`, where 1 in `h` is `unit` in `d`.
+
+        The objective is measured in that unit too, so that the penalty means the same whatever y's units are.
+        """
         if self.opt_method == "none":
             return 1.0
         if self.opt_method == "exact":
-            return loss.best_coefficient(d, h, weight, self.regularization)
+            return loss.best_coefficient(d, h, weight, self.regularization * unit ** (loss.degree - 1)) / unit
+        loss, d = loss.in_units(unit), d / unit
 
         def objective(c: Array) -> float:
             return self.objective(loss, d, h, weight, float(c[0]))

@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+import copy
+import math
 from dataclasses import dataclass
 from typing import ClassVar
 
 import numpy as np
-from scipy.optimize import brentq
 
+from boostlab.core.sums import clip, clipped_root, crossing, dot, mean, mean_size
 from boostlab.names import unknown
 from boostlab.options import check_number
 
@@ -23,9 +25,24 @@ class Loss:
     """What the stage loop needs of a loss. `weight` is None or positive, with mean 1."""
 
     degree: ClassVar[int]  # multiplying d by k multiplies the loss by k ** degree
+    typical = math.inf  # the size of a typical target
+
+    def near(self, y: Array) -> Loss:
+        """This loss for targets like `y`, whose size tells rounding noise from residuals that an outlier dwarfs."""
+        sizes = np.abs(y[:: len(y) // 1024 + 1])
+        loss = copy.copy(self)
+        vars(loss)["typical"] = _take_quantile(sizes[sizes > 0].astype(float), None, 0.5) if sizes.any() else math.inf
+        return loss
+
+    def _noise(self, d: Array) -> float:
+        return NEGLIGIBLE * min(mean_size(d), self.typical)
 
     def fixed_at(self, d: Array, weight: Array | None) -> Loss:
         """This loss with any data-dependent constant set from the residuals at the start of a stage."""
+        return self
+
+    def in_units(self, unit: float) -> Loss:
+        """This loss for residuals that are divided by `unit`."""
         return self
 
     def value(self, d: Array) -> Array:
@@ -40,13 +57,17 @@ class Loss:
         """The c that minimises mean(loss(d - c h)) + penalty |c|."""
         raise NotImplementedError
 
+    def leaf_search(self) -> dict[str, float]:
+        """What a tree needs to know to give each leaf its best constant. Nothing, if that is the mean."""
+        return {}
+
     def mean(self, d: Array, weight: Array | None = None) -> float:
-        return float(np.average(self.value(d), weights=weight))
+        return mean(self.value(d), weight)
 
     def best_constant(self, y: Array, weight: Array | None) -> float:
         centre = weighted_quantile(y, weight, 0.5)
         d = y - centre
-        return centre + self.fixed_at(d, weight).best_coefficient(d, np.ones_like(d), weight, 0.0)
+        return centre + self.near(y).fixed_at(d, weight).best_coefficient(d, np.ones_like(d), weight, 0.0)
 
 
 class Squared(Loss):
@@ -65,9 +86,9 @@ class Squared(Loss):
 
     def best_coefficient(self, d: Array, h: Array, weight: Array | None, penalty: float) -> float:
         weighted = h if weight is None else weight * h
-        pull, stiffness = float(weighted @ d), float(weighted @ h)
+        pull, stiffness = dot(weighted, d), dot(weighted, h)
         excess = abs(pull) - penalty * len(d) / 2
-        return float(np.copysign(excess, pull)) / stiffness if excess > 0 and stiffness > 0 else 0.0
+        return math.copysign(excess, pull) / stiffness if excess > 0 and stiffness > 0 else 0.0
 
 
 @dataclass(frozen=True)
@@ -78,24 +99,38 @@ class Pinball(Loss):
     under: float
     degree = 1
 
+    @property
+    def level(self) -> float:
+        """The quantile that this loss estimates."""
+        return self.over / (self.over + self.under)
+
     def value(self, d: Array) -> Array:
         return np.maximum(self.over * d, -self.under * d)
 
     def pseudo_residual(self, d: Array) -> Array:
-        return np.where(d > _noise(d), self.over, -self.under)
+        gradient = np.subtract(d > self._noise(d), 1 - self.level)  # np.where would branch on every row
+        return gradient if self.over + self.under == 1 else gradient * (self.over + self.under)
 
     def best_coefficient(self, d: Array, h: Array, weight: Array | None, penalty: float) -> float:
-        moves = h != 0
-        if not moves.any():
-            return 0.0
-        d, h = d[moves], h[moves]
-        mass = np.abs(h) if weight is None else np.abs(h) * weight[moves]
-        total_penalty = penalty * len(moves)
-        # The objective's slope starts at -descent and jumps at each kink; the penalty is one more kink, at 0.
-        descent = float(mass @ np.where(h > 0, self.over, self.under)) + total_penalty
-        kinks, jumps = np.append(d / h, 0.0), np.append(mass * (self.over + self.under), 2 * total_penalty)
-        low, high = _crossing(kinks, jumps, descent)
+        penalty *= len(d)
+        if not h.all():
+            moves = np.flatnonzero(h)
+            d, h, weight = d[moves], h[moves], None if weight is None else weight[moves]
+        weighted = h if weight is None else weight * h
+        mass = np.abs(weighted)
+        total = float(mass.sum())
+        # The objective's slope starts at -descent and jumps at each kink, in units of over + under.
+        descent = total / 2 + (self.level - 0.5) * float(weighted.sum())
+        kinks = d / h
+        if penalty:  # one more kink, at 0
+            jump = penalty / (self.over + self.under)
+            kinks, mass = np.concatenate([kinks, [0.0]]), np.concatenate([mass, [2 * jump]])
+            descent, total = descent + jump, total + 2 * jump
+        low, high = crossing(kinks, mass, descent, total) if total else (0.0, 0.0)
         return min(max(0.0, low), high)
+
+    def leaf_search(self) -> dict[str, float]:
+        return {"level": self.level}
 
 
 class Absolute(Pinball):
@@ -105,7 +140,8 @@ class Absolute(Pinball):
         super().__init__(1.0, 1.0)
 
     def pseudo_residual(self, d: Array) -> Array:
-        return np.where(np.abs(d) > _noise(d), np.sign(d), 0.0)
+        noise = self._noise(d)
+        return np.subtract(d > noise, d < -noise, dtype=np.int8).astype(float)
 
     def best_constant(self, y: Array, weight: Array | None) -> float:
         return weighted_quantile(y, weight, 0.5)
@@ -119,33 +155,28 @@ class Huber(Loss):
     degree = 2
 
     def fixed_at(self, d: Array, weight: Array | None) -> Huber:
-        size = np.abs(d)
-        threshold, noise = weighted_quantile(size, weight, HUBER_LEVEL), _noise(d)
-        if threshold <= noise < size.max():  # the base is exact on nine rows in ten: a zero threshold would stall
-            threshold = float(size[size > noise].min())
+        threshold = _take_quantile(np.abs(d), weight, HUBER_LEVEL)
+        if threshold <= NEGLIGIBLE * self.typical and threshold <= (noise := self._noise(d)):
+            # The base is exact on nine rows in ten, and a zero threshold would stall.
+            size = np.abs(d)
+            threshold = float(size[size > noise].min()) if size.any() else 0.0
         return Huber(threshold)
+
+    def in_units(self, unit: float) -> Huber:
+        return Huber(self.threshold / unit)
 
     def value(self, d: Array) -> Array:
         clipped = self.pseudo_residual(d)
         return clipped * (d - clipped / 2)
 
     def pseudo_residual(self, d: Array) -> Array:
-        return np.clip(d, -self.threshold, self.threshold)
+        return clip(d, self.threshold)
 
     def best_coefficient(self, d: Array, h: Array, weight: Array | None, penalty: float) -> float:
-        weighted = (h if weight is None else weight * h) / len(d)
-        pull = float(weighted @ self.pseudo_residual(d))
-        if abs(pull) <= penalty:
-            return 0.0
-        side = float(np.sign(pull))
+        return clipped_root(d, h, weight, self.threshold, penalty * len(d))
 
-        def descent(size: float) -> float:
-            return side * float(weighted @ self.pseudo_residual(d - side * size * h)) - penalty
-
-        far = (abs(pull) - penalty) / float(weighted @ h)
-        while descent(far) > 0:
-            far *= 2
-        return side * float(brentq(descent, 0.0, far, xtol=1e-15 * far))
+    def leaf_search(self) -> dict[str, float]:
+        return {"limit": self.threshold}
 
 
 def make_loss(name: str, quantile: float = 0.9) -> Loss:
@@ -162,19 +193,11 @@ def make_loss(name: str, quantile: float = 0.9) -> Loss:
 
 def weighted_quantile(values: Array, weight: Array | None, level: float) -> float:
     """A quantile for which a weight of 2 equals a repeated row."""
-    mass = np.ones_like(values) if weight is None else weight
-    low, high = _crossing(values, mass, level * float(mass.sum()))
+    return _take_quantile(np.array(values, dtype=float), weight, level)
+
+
+def _take_quantile(values: Array, weight: Array | None, level: float) -> float:
+    """The same, but it overwrites `values`."""
+    total = float(len(values) if weight is None else weight.sum())
+    low, high = crossing(values, None if weight is None else weight.astype(float), level * total, total)
     return (low + high) / 2
-
-
-def _crossing(values: Array, mass: Array, goal: float) -> tuple[float, float]:
-    """The first and last value at which the cumulative mass stands at `goal`; they differ on a flat stretch."""
-    order = np.argsort(values)
-    reached = np.cumsum(mass[order])
-    slack = 1e-12 * reached[-1]
-    low, high = np.minimum(np.searchsorted(reached, [goal - slack, goal + slack]), len(values) - 1)
-    return float(values[order[low]]), float(values[order[high]])
-
-
-def _noise(d: Array) -> float:
-    return NEGLIGIBLE * float(np.abs(d).mean())

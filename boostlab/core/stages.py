@@ -1,16 +1,16 @@
 """The one stage loop, and the sum of stages that it builds."""
 
+import math
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
 
+from boostlab.core.descent import Descent, LeafDescent
 from boostlab.core.line_search import LineSearch
 from boostlab.core.losses import Array, Loss
-
-# A learner whose predictions are this small beside its target found nothing; stretching them would fit rounding noise.
-NOTHING_FOUND = 1e-10
+from boostlab.core.sums import mean_size, root_mean_square
 
 
 @dataclass
@@ -57,20 +57,38 @@ class Recipe:
     rescale: bool = False
 
 
-@dataclass(frozen=True)
+@dataclass
 class Stage:
-    """One stage's working on the training rows. Its arrays are valid until the loop moves on."""
+    """One stage's working on the training rows. Its arrays are made on request, and valid until the loop moves on."""
 
     learner: Any
-    residual: Array  # y - F before this stage
-    target: Array  # the pseudo-residuals, as the learner saw them
-    fitted: Array  # the learner's predictions
     unit: float  # what 1 in `fitted` is in y's units
     loss: Loss  # the boosting loss and the line search's, as fixed for this stage
     search_loss: Loss
     coef: float
     step: float  # F grows by step * fitted
     gain: float  # the mean square of that growth
+    descent: Descent | None = field(repr=False)
+
+    @property
+    def residual(self) -> Array:
+        """y - F before this stage."""
+        return self._current().last_stage()[0]
+
+    @property
+    def target(self) -> Array:
+        """The pseudo-residuals, as the learner saw them."""
+        return self._current().last_stage()[1]
+
+    @property
+    def fitted(self) -> Array:
+        """The learner's predictions."""
+        return self._current().fitted()
+
+    def _current(self) -> Descent:
+        if self.descent is None:
+            raise RuntimeError("The fit has moved past this stage. Read its arrays before taking the next one.")
+        return self.descent
 
 
 def boost(fitter: Any, y: Array, start: Array, weight: Array | None, recipe: Recipe, seed: int) -> Iterator[Stage]:
@@ -78,47 +96,45 @@ def boost(fitter: Any, y: Array, start: Array, weight: Array | None, recipe: Rec
 
     `start` is the base. If y has several columns they share each stage's coefficient.
     """
-    rng = np.random.default_rng(seed)
-    shape = y.shape
-    # Measuring from the base keeps small residuals precise. Without rescaling the arithmetic is the textbook's to
-    # the last bit, which decides how scikit-learn's trees break ties.
-    y, F = ((y - start).ravel(), np.zeros(y.size)) if recipe.rescale else (y.ravel(), start.flatten())
-    w = None if weight is None else np.repeat(weight, y.size // shape[0])
+    rng, search = np.random.default_rng(seed), recipe.line_search
+    n_rows, width = len(y), y.size // len(y)
+    w = weight if weight is None or width == 1 else np.repeat(weight, width)
+    one_loss = recipe.search_loss is recipe.loss
+    boosting, searching = recipe.loss.near(y), recipe.search_loss.near(y)
+    by_leaf = hasattr(fitter, "search_leaves") and one_loss and search.opt_method != "none"
+    # Where every leaf already holds its best value, the best coefficient is 1.
+    is_optimal = by_leaf and search.opt_method == "exact" and not search.regularization and not fitter.shrinks_leaves
+    descent = LeafDescent(fitter, y, start) if by_leaf else Descent(fitter, y, start, w, recipe.rescale)
+    del y, start
     while True:
-        d = y - F
+        d = descent.d
         stage_seed = int(rng.integers(2**31))
-        rows = _draw_rows(shape[0], recipe.subsample, rng)
-        loss = recipe.loss.fixed_at(d, w)
-        search_loss = loss if recipe.search_loss is recipe.loss else recipe.search_loss.fixed_at(d, w)
-        target = loss.pseudo_residual(d)
-        size, unit = _rms(target, w), 1.0
+        rows = _draw_rows(n_rows, recipe.subsample, rng)
+        loss = boosting.fixed_at(d, w)
+        search_loss = loss if one_loss else searching.fixed_at(d, w)
+        gradient = loss.pseudo_residual(d)
+        size, unit = root_mean_square(gradient, w), None
         if recipe.rescale and size > 0:
-            unit = size if loss.degree == 2 else float(np.average(np.abs(d), weights=w)) or 1.0
-            target, size = target / size, 1.0
+            unit = size if loss.degree == 2 else mean_size(d, w) or 1.0
+        if not math.isfinite(size + (unit or 0.0)):
+            raise ValueError(f"The residuals overflowed. Lower the learning_rate from {recipe.learning_rate:g}.")
 
-        learner, fitted = fitter.fit(target.reshape(shape), rows, stage_seed)
-        h = np.asarray(fitted, dtype=float).ravel()
-        reach = _rms(h, w)
-        if not np.isfinite(reach):
-            raise ValueError(f"The learner {type(learner).__name__} predicted blanks or infinities on training rows.")
-
-        coef = 0.0
-        if reach > NOTHING_FOUND * size > 0 and d.any():
-            bag = slice(None) if rows is None else np.arange(d.size).reshape(shape)[rows].ravel()
-            bag_weight = None if w is None else w[bag] / w[bag].mean()
-            scaled = d / unit
-            scaled_loss = recipe.search_loss.fixed_at(scaled, w)
-            coef = recipe.line_search.coefficient(scaled_loss, scaled[bag], h[bag], bag_weight, stage_seed)
+        learner, reach = descent.fit(loss, gradient, size, unit, rows, stage_seed)
+        coef, unit = float(reach > 0 and bool(d[0] or d.any())), unit or 1.0
+        if coef and not is_optimal:
+            bag = slice(None) if rows is None else (rows[:, None] * width + np.arange(width)).ravel()
+            bag_weight = w if w is None or rows is None else w[bag] / w[bag].mean()
+            coef = search.coefficient(search_loss, d[bag], descent.fitted()[bag], bag_weight, stage_seed, unit)
         step = recipe.learning_rate * coef * unit
-        yield Stage(learner, d, target, h, unit, loss, search_loss, coef, step, (step * reach) ** 2)
-        F += step * h
+        descent.advance(step)
+        stage = Stage(learner, unit, loss, search_loss, coef, step, step * reach * step * reach, descent)
+        yield stage
+        stage.descent = None
 
 
 def _draw_rows(n_rows: int, fraction: float, rng: np.random.Generator) -> Array | None:
     if fraction == 1:
         return None
-    return np.sort(rng.choice(n_rows, max(1, round(fraction * n_rows)), replace=False))
-
-
-def _rms(values: Array, weight: Array | None) -> float:
-    return float(np.sqrt((values if weight is None else weight * values) @ values / len(values)))
+    drawn = np.zeros(n_rows, dtype=bool)
+    drawn[rng.choice(n_rows, max(1, round(fraction * n_rows)), replace=False)] = True
+    return np.flatnonzero(drawn)

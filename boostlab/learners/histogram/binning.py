@@ -3,11 +3,10 @@
 import numpy as np
 
 from boostlab.learners.histogram.bins import CHUNK, encode, find_bins
-from boostlab.learners.histogram.layout import CODES, LANES
+from boostlab.learners.histogram.layout import CODES, EQUAL_WEIGHTS, LANES
 from boostlab.learners.histogram.threads import share
 
 SAMPLE = 100_000  # rows enough to place 255 quantiles
-EQUAL_WEIGHTS = np.empty(0)
 
 
 class BinnedTable:
@@ -18,7 +17,8 @@ class BinnedTable:
         n_blocks = -(-n_features // LANES)
         self.lows, self.highs = np.full((2, n_features, CODES), np.inf)
         self.highs[:, 0] = -np.inf
-        self.codes = np.zeros((n_blocks, n_rows, LANES), np.uint8)
+        self.codes = np.empty(X.size, np.uint8)
+        self.n_rows = n_rows
         n_bins = np.zeros(n_blocks * LANES, np.int64)
         sample = np.sort(np.random.default_rng(0).choice(n_rows, SAMPLE, replace=False)) if n_rows > SAMPLE else None
 
@@ -35,13 +35,8 @@ class BinnedTable:
         share(cut_columns, n_workers)
         share(encode_rows, n_workers)
         self.heights = n_bins.reshape(n_blocks, LANES).max(axis=1) + 1
-        self.has_blanks = np.array(
-            [
-                np.count_nonzero(block) < n_rows * min(LANES, n_features - b * LANES)
-                for b, block in enumerate(self.codes)
-            ],
-            np.int64,
-        )
+        starts = np.arange(n_blocks) * LANES * n_rows
+        self.has_blanks = np.minimum.reduceat(self.codes, starts) == 0
 
     def _cut(
         self, j: int, column: np.ndarray, weight: np.ndarray | None, rows: np.ndarray | None, max_bins: int

@@ -5,13 +5,13 @@ from typing import Any
 import numpy as np
 from numba import int64
 
-from boostlab.learners.histogram.compiler import array, kernel
+from boostlab.learners.histogram.compiler import FLOATS, array, kernel
 from boostlab.learners.histogram.layout import LANES
 
 CHUNK = 256
 
 
-@kernel(array("f8"), array("f8"), int64, array("f8", written=True), array("f8", written=True))
+@kernel(array("f8"), array("f8"), int64, FLOATS, FLOATS)
 def find_bins(values: Any, weights: Any, max_bins: int, lows: Any, highs: Any) -> tuple[int, bool]:
     """Write where each bin begins and ends, from code 1. Return how many there are, and whether each is one value.
 
@@ -49,15 +49,15 @@ def find_bins(values: Any, weights: Any, max_bins: int, lows: Any, highs: Any) -
     return code, exact
 
 
-@kernel(
-    array("f8", 2, layout="A"), array("f8", 2), array("u1", 3, written=True), array("f8", written=True), int64, int64
-)
+@kernel(array("f8", 2, layout="A"), array("f8", 2), array("u1", written=True), FLOATS, int64, int64)
 def encode(X: Any, highs: Any, codes: Any, scratch: Any, start: int, stop: int) -> None:
     """Give each cell of these rows the code of the first bin that ends at or above it."""
     for first in range(start, stop, CHUNK):
         n = min(CHUNK, stop - first)
         for feature in range(X.shape[1]):
-            ends, out = highs[feature], codes[feature // LANES, first:, feature % LANES]
+            lane = feature % LANES
+            width = min(LANES, X.shape[1] - (feature - lane))
+            ends, out = highs[feature], codes[(feature - lane) * len(X) + first * width + lane :]
             for i in range(n):
                 scratch[i] = X[np.uint64(first + i), feature]
             for i in range(n):
@@ -65,4 +65,4 @@ def encode(X: Any, highs: Any, codes: Any, scratch: Any, start: int, stop: int) 
                 for level in range(8):  # a binary search with no branch; a blank fails every test and stays at 0
                     step = np.uint64(128 >> level)
                     code += step * np.uint64(ends[code + step - np.uint64(1)] < value)
-                out[i] = code
+                out[np.uint64(i * width)] = code

@@ -5,15 +5,30 @@ import hashlib
 import sys
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 import llvmlite.binding as llvm
 import numba
 import numpy as np
 
+_njit: Any = numba.njit  # its annotations leave out some of its options
+
 # Kernels allocate nothing, so they need no reference counts, which are slow to compile.
 OPTIONS = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True, "_nrt": False}
-SOURCES = ("compiler", "layout", "intrinsics", "rows", "splits", "growth", "bins", "leaves", "routing")
+SOURCES = (
+    "compiler",
+    "layout",
+    "intrinsics",
+    "rows",
+    "splits",
+    "growth",
+    "bins",
+    "roots",
+    "selection",
+    "leaves",
+    "sums",
+    "routing",
+)
 
 
 def _digest(data: bytes) -> str:
@@ -25,10 +40,13 @@ FINGERPRINT = _digest(
 )
 
 
-def array(dtype: Any, ndim: int = 1, *, written: bool = False, layout: str = "C") -> Any:
+def array(dtype: Any, ndim: int = 1, *, written: bool = False, layout: Literal["C", "A"] = "C") -> Any:
     """The type of an argument. Layout "A" takes any strides, so that one compilation serves every table."""
     item = numba.from_dtype(np.dtype(dtype))
     return numba.types.Array(item, ndim, layout, readonly=not written, aligned=layout != "A")
+
+
+FLOATS = array("f8", written=True)
 
 
 def kernel(*arguments: Any) -> Callable[[Callable[..., Any]], Any]:
@@ -38,7 +56,7 @@ def kernel(*arguments: Any) -> Callable[[Callable[..., Any]], Any]:
         # numba notices edits to the kernel's own file only, not to the files of the functions that it calls.
         function.__qualname__ += f"_{FINGERPRINT}"
         folder = _cache_folder()
-        compiled = numba.njit(arguments, cache=folder is not None, **OPTIONS)(function)
+        compiled = _njit(arguments, cache=folder is not None, **OPTIONS)(function)
         if folder is not None and compiled.stats.cache_misses:
             with contextlib.suppress(OSError):
                 _receipt(folder, function.__module__).touch()
@@ -49,12 +67,17 @@ def kernel(*arguments: Any) -> Callable[[Callable[..., Any]], Any]:
 
 def part(function: Callable[..., Any]) -> Any:
     """Compile as a part of the kernels that call it."""
-    return numba.njit(no_cpython_wrapper=True, **OPTIONS)(function)
+    return _njit(no_cpython_wrapper=True, **OPTIONS)(function)
+
+
+def inlined_part(function: Callable[..., Any]) -> Any:
+    """A part with one caller and large callees, which would else be optimised once more for it."""
+    return _njit(inline="always")(function)
 
 
 def summing_part(function: Callable[..., Any]) -> Any:
     """A part whose sums may be reordered, and so vectorised. The order is the same in every run."""
-    return numba.njit(no_cpython_wrapper=True, fastmath={"reassoc", "nsz"}, **OPTIONS)(function)
+    return _njit(no_cpython_wrapper=True, fastmath={"reassoc", "nsz"}, **OPTIONS)(function)
 
 
 def is_cached(module: str) -> bool:
@@ -66,7 +89,7 @@ def is_cached(module: str) -> bool:
 def _cache_folder() -> Path | None:
     """Where numba keeps this package's kernels: beside them, or else in the user's cache folder."""
     try:
-        return Path(numba.njit(cache=True)(_digest).stats.cache_path)
+        return Path(_njit(cache=True)(_digest).stats.cache_path)
     except RuntimeError:  # neither can be written
         return None
 

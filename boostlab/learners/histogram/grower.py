@@ -1,6 +1,7 @@
 """The buffers for growing trees on one table, and the calls that drive the kernels."""
 
 import math
+from typing import NoReturn
 
 import numpy as np
 
@@ -11,6 +12,7 @@ from boostlab.learners.histogram.layout import (
     EXACT_BITS,
     JOB,
     LANES,
+    MOST_PIVOTS,
     NODE,
     RESERVE,
     SETTLE,
@@ -19,7 +21,7 @@ from boostlab.learners.histogram.layout import (
     SWEEP,
     WHOLE_TREE,
 )
-from boostlab.learners.histogram.leaves import spread_values
+from boostlab.learners.histogram.leaves import add_leaves, mean_square, search_leaves
 from boostlab.learners.histogram.threads import share
 
 MAX_BATCH = 32
@@ -39,7 +41,7 @@ class Grower:
         max_features: int,
         l2: float,
     ) -> None:
-        n_blocks, n_rows, _ = table.codes.shape
+        n_blocks, n_rows = len(table.heights), table.n_rows
         n_shards, n_planes, height = -(-n_rows // SHARD), 1 if weight is None else 2, int(table.heights.max())
         max_leaves = max(1, min(2 ** min(max_depth, 40), n_rows // min_rows))
         max_batch = 1 if n_shards == 1 else max(1, min(MAX_BATCH, max_leaves // 2))
@@ -51,10 +53,21 @@ class Grower:
         self.buffers: dict[str, np.ndarray] = {}
 
         settings = {
-            "n_rows": n_rows, "n_features": len(table.lows), "n_blocks": n_blocks, "n_shards": n_shards,
-            "n_planes": n_planes, "height": height, "n_slots": n_slots, "max_batch": max_batch,
-            "max_pieces": max_pieces, "n_workers": n_workers, "count_bits": count_bits,
-            "max_depth": max_depth, "min_rows": min_rows, "max_features": max_features, "l2": l2,
+            "n_rows": n_rows,
+            "n_features": len(table.lows),
+            "n_blocks": n_blocks,
+            "n_shards": n_shards,
+            "n_planes": n_planes,
+            "height": height,
+            "n_slots": n_slots,
+            "max_batch": max_batch,
+            "max_pieces": max_pieces,
+            "n_workers": n_workers,
+            "count_bits": count_bits,
+            "max_depth": max_depth,
+            "min_rows": min_rows,
+            "max_features": max_features,
+            "l2": l2,
             # Steps in a typical target. It is irrational so that round targets never fall between two steps.
             "resolution": min(2.0**38, 2.0 ** min(EXACT_BITS, 63 - count_bits) / n_rows) * math.pi / 4,
         }
@@ -65,16 +78,22 @@ class Grower:
         if weight is not None:
             self._attach("weights", weight)
         sizes = {
-            "packed": n_planes * n_rows, "order": n_rows, "spare": n_workers * SHARD,
+            "packed": n_workers * 2 * SHARD,
+            "order": n_rows,
+            "spare": n_workers * SHARD,
             "histograms": (n_slots + (n_workers - 1) * max_batch) * n_planes * n_blocks * height * LANES,
-            "gains": 2 * n_blocks * LANES, "cuts": 2 * n_blocks * LANES,
-            "stack": n_slots, "batch": max_batch, "free": n_slots, "slots": n_slots, "spans": n_slots * n_shards,
-
-                "pieces": n_shards * max_pieces,
-                "n_pieces": n_shards,
-                "nodes": 2 * max_leaves,
-                "masses": 2 * max_leaves
-            ,
+            "gains": 2 * n_blocks * LANES,
+            "cuts": 2 * n_blocks * LANES,
+            "stack": n_slots,
+            "batch": max_batch,
+            "free": n_slots,
+            "slots": n_slots,
+            "spans": n_slots * n_shards,
+            "pieces": n_shards * max_pieces,
+            "n_pieces": n_shards,
+            "nodes": 2 * max_leaves,
+            "masses": 2 * max_leaves,
+            "cursors": 2 * max_leaves * n_workers,
         }
         for name, size in sizes.items():
             self._attach(name, _aligned(size, BUFFERS[name]))
@@ -85,6 +104,8 @@ class Grower:
         """Grow a tree on the rising `rows`, or on all."""
         if target.shape != (self.n_rows,):
             raise ValueError(f"HistogramTree fits one target of {self.n_rows} rows, not shape {target.shape}.")
+        if rows is not None and not (rows[0] >= 0 and rows[-1] < self.n_rows and (rows[1:] > rows[:-1]).all()):
+            raise ValueError(f"rows must be rising positions below {self.n_rows}.")
         self._attach("targets", target)
         if rows is not None:
             self._attach("bag", rows)
@@ -94,15 +115,29 @@ class Grower:
             share(lambda worker: grow(self.jobs, SWEEP, worker), self.n_workers)
             due = grow(self.jobs, SETTLE, 0)
 
+    def search_leaves(self, d: np.ndarray, level: float, limit: float, unit: float) -> None:
+        """Give the leaves of the last tree new values: see `TreeFitter.search_leaves`."""
+        grouped = np.empty(self.n_rows * self.job["n_planes"] if level or limit else 0)
+
+        def set_leaves(worker: int) -> None:
+            search_leaves(self.jobs, d, level, limit, unit, grouped, np.empty(2 * MOST_PIVOTS), worker)
+
+        share(set_leaves, self.n_workers)
+
     def tree(self) -> tuple[bytes, int]:
         """The nodes and the depth of the last tree."""
         return self._node_bytes[: self.job["n_nodes"] * NODE.itemsize].tobytes(), int(self.job["depth"])
 
-    def fitted(self) -> np.ndarray:
-        """The last tree's predictions, if it was grown on all rows."""
-        out = np.empty(self.n_rows)
-        share(lambda worker: spread_values(self.jobs, out, worker), self.n_workers)
-        return out
+    def add_to(self, out: np.ndarray, step: float) -> None:
+        """Add `step` times the last tree's predictions to `out`, on the rows that it was grown on."""
+        share(lambda worker: add_leaves(self.jobs, out, step, worker), self.n_workers)
+
+    def mean_square(self) -> float:
+        """Of the last tree's predictions, by weight, on the rows that it was grown on."""
+        return mean_square(self.jobs)
+
+    def __reduce__(self) -> NoReturn:
+        raise TypeError("A fit in progress holds memory addresses, so it cannot be copied or pickled.")
 
     def _attach(self, name: str, array: np.ndarray) -> None:
         self.buffers[name] = array = np.ascontiguousarray(array, BUFFERS[name])

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from numba import int64
 
-from boostlab.learners.histogram.compiler import array, kernel, part, summing_part
+from boostlab.learners.histogram.compiler import array, inlined_part, kernel, part, summing_part
 from boostlab.learners.histogram.intrinsics import (
     bag_at,
     batch_at,
@@ -73,7 +73,7 @@ def _start(job: Any) -> None:
         n_pieces_at(job, shard)[0] = 0
 
 
-@part
+@inlined_part
 def _sweep(job: Any, worker: int) -> None:
     """Do this worker's share of the batch. The parent's slot passes to its larger child."""
     batch, n_shards = batch_at(job, 0), job.n_shards
@@ -84,14 +84,16 @@ def _sweep(job: Any, worker: int) -> None:
             _clear(job, own + k if worker else slot_at(job, batch[k]).sibling if job.n_batch else 0)
     for shard in range(n_shards * worker // job.n_workers, n_shards * (worker + 1) // job.n_workers):
         if job.n_batch == 0:
-            quantise(job, slot_at(job, 0), shard, span_at(job, shard))
+            quantise(job, slot_at(job, 0), shard, span_at(job, shard), worker)
         for k in range(job.n_batch):
             _divide(job, batch[k], shard, worker)
         for block in range(job.n_blocks):
             for k in range(batch_size):
                 if job.n_batch == 0 or slot_at(job, batch[k]).depth + 1 < job.max_depth:
                     index = slot_at(job, batch[k]).sibling if job.n_batch else 0
-                    count(job, own + k if worker else index, block, shard, span_at(job, index * n_shards + shard))
+                    count(
+                        job, own + k if worker else index, block, shard, span_at(job, index * n_shards + shard), worker
+                    )
 
 
 @part
@@ -108,6 +110,8 @@ def _divide(job: Any, index: int, shard: int, worker: int) -> None:
         child = np.int64(node_at(job, slot.node).left)
         close(job, child, shard, left)
         close(job, child + 1, shard, right)
+    else:
+        quantise(job, slot, shard, span_at(job, slot.sibling * job.n_shards + shard), worker)
 
 
 @part
@@ -138,7 +142,7 @@ def _total(job: Any, index: int) -> None:
     slot.total, slot.weight = total, weight if job.n_planes == 2 else total & ((1 << job.count_bits) - 1)
 
 
-@part
+@inlined_part
 def _settle(job: Any) -> None:
     for k in range(max(job.n_batch, 1)):
         large = batch_at(job, 0)[k] if job.n_batch else 0
@@ -173,7 +177,7 @@ def _make_children(job: Any, large: Any, small: Any) -> None:
     job.depth = max(job.depth, small.depth)
 
 
-@part
+@inlined_part
 def _consider(job: Any, index: int) -> None:
     """Queue the slot's node for splitting, or make it a leaf."""
     slot = slot_at(job, index)
@@ -185,9 +189,10 @@ def _consider(job: Any, index: int) -> None:
     if slot.depth < job.max_depth:
         strength, faint = -1.0, FAINT * job.resolution * FAINT * job.resolution
         if node.rows >= 2 * job.min_rows:
+            light = job.n_planes == 2 and slot.weight / node.rows < FAINT * WEIGHT_TOTAL / job.n_rows
             for attempt in range(2):
                 strength = choose_split(job, index)
-                if attempt or strength < 0 or strength > faint:
+                if attempt or strength < 0 or (strength > faint and not light):
                     break
                 if not _magnify(job, index):
                     strength = -1.0
@@ -207,21 +212,22 @@ def _consider(job: Any, index: int) -> None:
 def _magnify(job: Any, index: int) -> bool:
     """Quantise and count a node afresh around its own mean, unless its targets are all equal.
 
-    This keeps the signal of rows that shared a scale with a wild outlier or a large offset.
+    This keeps the signal of rows that shared a scale with a wild outlier, a huge weight or a large offset.
     """
-    slot, centre, spread, weight = slot_at(job, index), 0.0, 0.0, 0.0
+    slot, centre = slot_at(job, index), 0.0
     for turn in range(3):  # the second turn removes the rounding of the first, and the third measures the spread
-        total = spread = weight = 0.0
+        total = spread = weight = widest = 0.0
         for shard in range(job.n_shards):
             span, first = span_at(job, index * job.n_shards + shard), shard * SHARD
             for i in range(span.start, span.stop):
                 row = first + order_at(job, first)[i]
                 w = weights_at(job, 0)[row] if job.n_planes == 2 else 1.0
-                deviation = w * (targets_at(job, 0)[row] - centre)
-                total, spread, weight = total + deviation, spread + abs(deviation), weight + w
+                deviation = targets_at(job, 0)[row] - centre
+                total, spread, weight = total + w * deviation, spread + w * abs(deviation), weight + w
+                widest = max(widest, abs(deviation))
         if turn < 2:
             centre += total / weight
-    if not spread > max(PURE * abs(centre) * weight, TINY):
+    if not (widest > PURE * abs(centre) and spread > TINY):
         return False
     slot.centre, slot.scale = centre, job.resolution * node_at(job, slot.node).rows / spread
     slot.weight_scale = WEIGHT_TOTAL / weight if job.n_planes == 2 else 1.0
@@ -230,9 +236,9 @@ def _magnify(job: Any, index: int) -> bool:
     _clear(job, index)
     for shard in range(job.n_shards):
         span = span_at(job, index * job.n_shards + shard)
-        quantise(job, slot, shard, span)
+        quantise(job, slot, shard, span, np.int64(0))
         for block in range(job.n_blocks):
-            count(job, index, block, shard, span)
+            count(job, index, block, shard, span, np.int64(0))
     _total(job, index)
     return True
 

@@ -5,16 +5,18 @@ All of it is generic LLVM, which lowers the vectors to whatever the processor ha
 
 from typing import Any
 
-import numba
+import numba.extending
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
-from numba.extending import intrinsic
 
 from boostlab.learners.histogram.layout import BUFFERS, JOB, LANES
 
+intrinsic: Any = numba.extending.intrinsic  # its annotations keep the first argument, which callers do not pass
+
 WHOLE, REAL = ir.IntType(64), ir.DoubleType()
 WHOLES, REALS = ir.VectorType(WHOLE, LANES), ir.VectorType(REAL, LANES)
+MAGIC = 1.5 * 2.0**52  # adding it leaves an integer in the low bits of a float
 TIE = 1 + 1e-9  # gains closer than this are equal, and the first of them wins
 
 
@@ -39,11 +41,12 @@ bag_at, packed_at, order_at, spare_at = map(_accessor, ("bag", "packed", "order"
 histograms_at, gains_at, cuts_at = map(_accessor, ("histograms", "gains", "cuts"))
 stack_at, batch_at, free_at, slot_at, span_at = map(_accessor, ("stack", "batch", "free", "slots", "spans"))
 piece_at, n_pieces_at, node_at, masses_at = map(_accessor, ("pieces", "n_pieces", "nodes", "masses"))
+cursors_at = _accessor("cursors")
 
 
 @intrinsic
 def add_rows(_: Any, histogram: Any, codes: Any, values: Any, rows: Any, n_rows: Any, width: Any) -> Any:
-    """``histogram[codes[row, lane], lane] += values[row]`` for each row and the first `width` lanes."""
+    """``histogram[codes[row, lane], lane] += values[i]`` for each ``row = rows[i]`` and each of `width` lanes."""
 
     def codegen(context: Any, builder: Any, signature: Any, args: Any) -> None:
         histogram, codes, values, rows, n_rows, width = args
@@ -55,8 +58,8 @@ def add_rows(_: Any, histogram: Any, codes: Any, values: Any, rows: Any, n_rows:
             builder.position_at_end(case)
             with cgutils.for_range(builder, n_rows) as loop:
                 row = builder.zext(builder.load(builder.gep(rows, [loop.index])), WHOLE)
-                value = builder.load(builder.gep(values, [row]))
-                cells = builder.gep(codes, [builder.mul(row, WHOLE(LANES))])
+                value = builder.load(builder.gep(values, [loop.index]))
+                cells = builder.gep(codes, [builder.mul(row, WHOLE(lanes))])
                 found = [builder.zext(builder.load(builder.gep(cells, [WHOLE(k)])), WHOLE) for k in range(lanes)]
                 for lane, code in enumerate(found):
                     entry = builder.gep(builder.gep(histogram, [builder.mul(code, WHOLE(LANES))]), [WHOLE(lane)])
@@ -116,6 +119,16 @@ def scan_block(_: Any, sums: Any, weights: Any, height: Any, blanks: Any, whole:
     return types.void(sums, weights, types.int64, types.int64, whole, real, out), codegen
 
 
+@intrinsic
+def nearest(_: Any, value: Any) -> Any:
+    """The nearest integer, for values below 2 ** 51."""
+
+    def codegen(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        return builder.sub(builder.bitcast(builder.fadd(args[0], REAL(MAGIC)), WHOLE), REAL(MAGIC).bitcast(WHOLE))
+
+    return types.int64(types.float64), codegen
+
+
 def _spread(builder: Any, value: Any) -> Any:
     lane = ir.IntType(32)
     one = builder.insert_element(ir.VectorType(value.type, LANES)(None), value, lane(0))
@@ -124,5 +137,5 @@ def _spread(builder: Any, value: Any) -> Any:
 
 def _to_real(builder: Any, wholes: Any) -> Any:
     """Exact below 2 ** 51. Few processors convert vectors of 64-bit integers directly."""
-    magic = REALS([1.5 * 2.0**52] * LANES)
+    magic = REALS([MAGIC] * LANES)
     return builder.fsub(builder.bitcast(builder.add(wholes, builder.bitcast(magic, WHOLES)), REALS), magic)

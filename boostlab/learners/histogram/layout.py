@@ -12,6 +12,9 @@ CODES = 256
 SHARD = 32_768  # a row's position in its shard fits 16 bits
 RESERVE = 32  # growing one node at a time, smaller child first, needs at most log2(rows) further slots
 EXACT_BITS = 51  # integers below 2 ** 51 become floats in two vector instructions on any processor
+MOST_PIVOTS = 256  # the largest sample from which a selection takes its pivots
+SLACK = 1e-12  # sums of weights that differ by less than this share of the total are equal
+EQUAL_WEIGHTS = np.empty(0)  # how a kernel is told that there are no weights
 
 
 def _record(whole: str = "", real: str = "") -> np.dtype:
@@ -35,7 +38,7 @@ SPAN = _record(whole="start stop")
 PIECE = _record(whole="node start stop", real="total weight")
 
 BUFFERS: dict[str, np.dtype] = {
-    "codes": np.dtype("u1"),  # [block, row, lane]
+    "codes": np.dtype("u1"),  # [block, row, lane]; the last block has only the lanes that it needs
     "heights": np.dtype("i8"),  # [block]: the highest code plus one
     "has_blanks": np.dtype("i8"),  # [block]
     "lows": np.dtype("f8"),  # [feature, code]: where the bin begins
@@ -43,7 +46,7 @@ BUFFERS: dict[str, np.dtype] = {
     "targets": np.dtype("f8"),  # [row]
     "weights": np.dtype("f8"),  # [row]
     "bag": np.dtype("i8"),  # the rising rows to fit, when not all
-    "packed": np.dtype("i8"),  # [plane, row]: what each row adds to a histogram
+    "packed": np.dtype("i8"),  # [worker, plane, position]: what each row of a shard adds to a histogram
     "order": np.dtype("u2"),  # [row]: positions in the shard, grouped by node
     "spare": np.dtype("u2"),  # [worker, position]
     "histograms": np.dtype("i8"),  # [slot, plane, block, code, lane]; extra workers' own follow the slots'
@@ -58,6 +61,7 @@ BUFFERS: dict[str, np.dtype] = {
     "n_pieces": np.dtype("i8"),  # [shard]
     "nodes": NODE,
     "masses": np.dtype("f8"),  # [node]: a leaf's total weight
+    "cursors": np.dtype("i8"),  # [worker, node]: where a leaf's next value goes, while they are grouped by leaf
 }
 
 # The addresses of the buffers, then the settings, then the progress of the tree.
@@ -66,7 +70,7 @@ JOB = _record(
     + " n_rows n_features n_blocks n_shards n_planes height n_slots max_batch max_pieces n_workers count_bits"
     + " max_depth min_rows max_features"
     + " n_bag seed n_nodes depth n_stack n_batch n_free",
-    real="l2 resolution root_scale root_weight_scale mean_square",
+    real="l2 resolution root_scale root_weight_scale",
 )
 
 # What one call of the growing kernel does. Threads share the steps that visit rows.

@@ -3,7 +3,7 @@
 import importlib
 import sys
 
-KERNELS = tuple(f"{__package__}.{name}" for name in ("bins", "growth", "leaves", "routing"))
+KERNELS = tuple(f"{__package__}.{name}" for name in ("bins", "growth", "leaves", "sums", "routing"))
 
 
 def is_compiled() -> bool:

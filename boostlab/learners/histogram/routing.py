@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from boostlab.learners.histogram.compiler import array, kernel
+from boostlab.learners.histogram.compiler import FLOATS, array, kernel
 from boostlab.learners.histogram.layout import NODE
 
 
@@ -14,7 +14,7 @@ from boostlab.learners.histogram.layout import NODE
     array("i8"),
     array("f8"),
     array("f8", 2, layout="A"),
-    array("f8", written=True),
+    FLOATS,
     array("u4", written=True),
 )
 def add_trees(nodes: Any, starts: Any, depths: Any, steps: Any, X: Any, out: Any, at: Any) -> None:

@@ -161,6 +161,8 @@ class TreeFitter:
         from boostlab.learners.histogram.grower import Grower
 
         self.template, self.X = template, X
+        self.latest: HistogramTree | None = None
+        self.shrinks_leaves = template.l2_regularization > 0
         self.is_random = max_features < X.shape[1]
         n_workers = count_threads(template.n_jobs, len(X) // SHARD)
         self.grower = Grower(
@@ -177,18 +179,45 @@ class TreeFitter:
         if self.is_random and (seed is None or self.template.random_state is not None):
             seed = int(check_random_state(self.template.random_state).randint(2**31 - 1))
         self.grower.grow(target, rows, seed or 0)
+        self.latest, self.saw_all_rows = None, rows is None
 
     def fit(self, target: np.ndarray, rows: np.ndarray | None, seed: int) -> tuple[HistogramTree, np.ndarray]:
         """A tree fitted to `rows` (None is all), and its predictions for every row."""
         self.grow(target, rows, seed)
+        tree = self.tree()
+        return tree, self.predictions(tree)
+
+    def search_leaves(
+        self, d: np.ndarray, unit: float, *, level: float = 0.0, limit: float = 0.0
+    ) -> tuple[HistogramTree, float]:
+        """The tree just grown, with each leaf at the best constant for its rows' `d`, over `unit`; and its size.
+
+        That is the quantile at `level`, or the Huber mean with threshold `limit`. With neither, the tree was grown on
+        `d` itself and the means stand. The size is the root mean square of its predictions.
+        """
+        self.grower.search_leaves(d, level, limit, unit)
+        return self.tree(), math.sqrt(self.grower.mean_square())
+
+    def tree(self) -> HistogramTree:
+        """The tree that was grown last."""
         tree = object.__new__(type(self.template))
-        vars(tree).update(vars(self.template))
+        tree.__dict__ = self.template.__dict__.copy()
         tree._nodes, tree.depth_ = self.grower.tree()
-        if rows is None:
-            return tree, self.grower.fitted()
-        fitted = np.zeros(len(self.X))
-        tree.add_predictions([tree], [1.0], self.X, fitted)
-        return tree, fitted
+        self.latest = tree if self.saw_all_rows else None
+        return tree
+
+    def predictions(self, tree: HistogramTree) -> np.ndarray:
+        """The predictions of any tree from this fitter, for every row."""
+        out = np.zeros(len(self.X))
+        self.add_to(out, tree, 1.0)
+        return out
+
+    def add_to(self, out: np.ndarray, tree: HistogramTree, step: float) -> None:
+        """``out += step * tree.predict(X)``. The latest tree still knows the rows of its leaves."""
+        if tree is self.latest:
+            self.grower.add_to(out, step)
+        else:
+            tree.add_predictions([tree], [step], self.X, out)
 
 
 def _check_settings(tree: HistogramTree, n_rows: int) -> None:
