@@ -70,7 +70,7 @@ def fit_base(base: Any, X: Table, Y: Array, weight: Array | None, constants: Any
         if len(specs) != n_targets:
             raise ValueError(f"base lists {len(specs)} models, but y has {n_targets} target(s). Give one for each.")
     else:
-        specs = [base] * (n_targets if base is None or _needs_fit(base) else 1)
+        specs = [base] * (n_targets if base is None or needs_fit(base) else 1)
     models = [
         Constant(constants(j)) if spec is None else _fit_one(spec, X, Y[:, j], weight, seed)
         for j, spec in enumerate(specs)
@@ -94,7 +94,7 @@ def _refuse_outer_scaler(base: Array, y: Array) -> None:
 
 def fixed_model(spec: Any, X: Table) -> Any:
     """The model for a base that needs no training rows, or None if it does."""
-    if spec is None or _needs_fit(spec):
+    if spec is None or needs_fit(spec):
         return None
     if isinstance(spec, str | Integral) and not isinstance(spec, bool):
         return _column_or_formula(spec, X)
@@ -112,7 +112,7 @@ def keep_fitted(base: Any, cloned: Any) -> Any:
     """`cloned`, with the fitted estimators of `base` in place of the unfitted ones that `clone` made."""
     if isinstance(base, list | tuple):
         return type(base)(keep_fitted(*pair) for pair in zip(base, cloned, strict=True))
-    return copy.deepcopy(base) if hasattr(base, "predict") and not _needs_fit(base) else cloned
+    return copy.deepcopy(base) if hasattr(base, "predict") and not needs_fit(base) else cloned
 
 
 def _fit_one(spec: Any, X: Table, y: Array, weight: Array | None, seed: int) -> Any:
@@ -125,7 +125,7 @@ def _fit_one(spec: Any, X: Table, y: Array, weight: Array | None, seed: int) -> 
     return model
 
 
-def _needs_fit(spec: Any) -> bool:
+def needs_fit(spec: Any) -> bool:
     if isinstance(spec, type) or not all(hasattr(spec, name) for name in ("fit", "predict", "get_params")):
         return False
     if not hasattr(spec, "__sklearn_tags__"):  # follows the conventions without inheriting from BaseEstimator

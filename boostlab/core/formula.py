@@ -87,9 +87,9 @@ class Formula(RegressorMixin, BaseEstimator):
         check_is_fitted(self, "params_")
         return pd.DataFrame({"value": self.params_, "standard error": self.stderr_})
 
-    def columns(self, X: Table) -> list[str]:
-        """The columns of X that the formula reads."""
-        return [name for name in self._bind(X, self._start())[1] if name in _by_name(X)]
+    def check(self, X: Table) -> None:
+        """Raise a ValueError unless every name in the formula is a constant or a column of numbers in X."""
+        self._bind(X, self._start())
 
     def _start(self) -> dict[str, float]:
         if not isinstance(self.params, dict | None):
@@ -101,7 +101,7 @@ class Formula(RegressorMixin, BaseEstimator):
     def _bind(self, X: Table, constants: dict[str, float]) -> tuple[Expression, dict[str, Any]]:
         if not isinstance(self.expression, str):
             raise ValueError(f"A formula is text, like 'a * x^2', not {self.expression!r}.")
-        expression, positions = parse(self.expression), _by_name(X)
+        expression, positions = parse(self.expression), column_positions(X)
         for name in constants:
             if name in positions:
                 raise ValueError(f"{name!r} is both a column and a constant to fit. Rename the constant.")
@@ -127,7 +127,8 @@ class Formula(RegressorMixin, BaseEstimator):
         return tags
 
 
-def _by_name(X: Table) -> dict[str, int]:
+def column_positions(X: Table) -> dict[str, int]:
+    """Each column's position, by the name that a formula calls it."""
     labels = X.columns if isinstance(X, pd.DataFrame) else range(X.shape[1])
     return {label if isinstance(label, str) else f"x{label}": i for i, label in enumerate(labels)}
 

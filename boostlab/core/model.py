@@ -103,10 +103,11 @@ class StagedModel(RegressorMixin, BaseEstimator):
         check_is_fitted(self)
         return self._shaped(next(self._predictions(X, [self.n_stages_])))
 
-    def staged_predict(self, X: Any) -> Iterator[Array]:
+    def staged_predict(self, X: Any, learner_input: Table | None = None) -> Iterator[Array]:
         """Yield a fresh array in y's units for stage 0 (the base), 1, 2, ...
 
-        It also follows a fit in progress: take one item after each stage.
+        It also follows a fit in progress: take one item after each stage. `learner_input`, laid out like the
+        training X, is shown to the learners in place of X while the base still reads X.
         """
         check_is_fitted(self)
 
@@ -116,7 +117,7 @@ class StagedModel(RegressorMixin, BaseEstimator):
                 yield stage
                 stage += 1
 
-        return map(self._shaped, self._predictions(X, stages()))
+        return map(self._shaped, self._predictions(X, stages(), learner_input))
 
     def decompose(self, X: Any) -> pd.DataFrame:
         """Columns base, correction and prediction. With several targets, each has a sub-column per target."""
@@ -142,12 +143,12 @@ class StagedModel(RegressorMixin, BaseEstimator):
         model.expansions_ = [each.head(stage) for each in self.expansions_]
         return model
 
-    def _predictions(self, X: Any, stages: Iterable[int]) -> Iterator[Array]:
+    def _predictions(self, X: Any, stages: Iterable[int], learner_input: Table | None = None) -> Iterator[Array]:
         """The prediction at each of the rising `stages`, with a column per target."""
         X = match_columns(X, self.columns_, self.n_features_in_, type(self).__name__)
         base = self.base_.predict(X)
         starts = self._on_scale(base, X)
-        features = self._features(X)
+        features = self._features(X if learner_input is None else learner_input)
         corrections = np.zeros(base.shape[::-1])
         done = 0
         for stage in stages:

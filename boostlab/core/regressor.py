@@ -139,8 +139,9 @@ class BoostedRegressor(StagedModel):
     def fit_stages(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None) -> Iterator[dict[int, Stage]]:
         """Fit one stage at a time, yielding its working by target position. The first item, for the base, is empty."""
         recipe, seed = self.recipe(), draw_seed(self.random_state)
-        train, held_out = self._split(X, y, sample_weight, groups, seed)
+        train, held_out, rows = self._split(X, y, sample_weight, groups, seed)
         self._remember(train, y)
+        self.training_rows_ = rows  # positions; None is all
         try:
             problems = self._start(train, recipe.loss, seed)
             fitters = self._prepare(train, problems, seed)
@@ -178,15 +179,17 @@ class BoostedRegressor(StagedModel):
         search_loss = loss if search.loss in (None, self.loss) else make_loss(str(search.loss), self.quantile)
         return Recipe(loss, search_loss, search, self.learning_rate, self.subsample, bool(self.rescale))
 
-    def _split(self, X: Any, y: Any, sample_weight: Any, groups: Any, seed: int) -> tuple[Sample, Sample | None]:
+    def _split(
+        self, X: Any, y: Any, sample_weight: Any, groups: Any, seed: int
+    ) -> tuple[Sample, Sample | None, Array | None]:
         sample, kept = checked_sample(X, y, sample_weight)
         if not self.early_stopping:
-            return sample, None
+            return sample, None, kept
         if groups is not None:
             groups = take(match_rows(groups, as_table(X), "groups"), kept)
         splitter = make_splitter(sample.X, self.split, self.split_by, groups, seed)
         train, held_out = splitter.holdout(self.validation_fraction)
-        return sample.take(train), sample.take(held_out)
+        return sample.take(train), sample.take(held_out), train if kept is None else kept[train]
 
     def _prepare(self, train: Sample, problems: list[tuple[Array, Array]], seed: int) -> list[Any]:
         """Fit the feature transforms, once unless they look at the target, and return each target's fitter."""

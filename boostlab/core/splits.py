@@ -91,6 +91,19 @@ def make_splitter(X: Table, split: str | None, split_by: Any = None, groups: Any
     return Splitter(kind, _number_units(match_rows(keys, X, "groups"), X, kind), seed)
 
 
+def split_table(
+    table: pd.DataFrame, test_size: float = 0.25, split: str | None = None, by: Any = None, seed: int = 0
+) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """Training and held-out rows: "shuffled", or "grouped", "ordered" or "range" by one column or several.
+
+    >>> train, test = split_table(pd.DataFrame({"year": [2003, 2001, 2004, 2002]}), 0.25, "ordered", by="year")
+    >>> test["year"].tolist()
+    [2004]
+    """
+    train, test = make_splitter(table, split, by, seed=seed).holdout(test_size)
+    return table.iloc[train], table.iloc[test]
+
+
 def _column(X: Table, name: Any) -> Any:
     frame = pd.DataFrame(X, copy=False)
     names = name if isinstance(name, list) else [name]

@@ -93,11 +93,11 @@ class Curve:
 
     def sample(self, seed: int = 0) -> pd.DataFrame:
         """Columns x and y. The same seed keeps the same x and noise while the other settings change."""
-        streams = np.random.default_rng(seed).spawn(5)
-        n = self.n_samples
-        x = streams[0].uniform(self.shape.low, self.shape.high, n)
-        thrown = (
-            (streams[1].random(n) < self.outliers) * streams[2].choice([-1, 1], n) * streams[3].uniform(0.5, 1.5, n)
-        )
-        y = self.truth(x) + self.sigma * streams[4].standard_normal(n) + self._throw * thrown
-        return pd.DataFrame({"x": x, "y": y})
+        positions, errors = np.random.default_rng(seed).spawn(2)
+        x = positions.uniform(self.shape.low, self.shape.high, self.n_samples)
+        return pd.DataFrame({"x": x, "y": self.truth(x) + self.draw_noise(x.shape, errors)})
+
+    def draw_noise(self, shape: tuple[int, ...], rng: np.random.Generator) -> np.ndarray:
+        noise, which, side, size = rng.spawn(4)
+        thrown = (which.random(shape) < self.outliers) * side.choice([-1, 1], shape) * size.uniform(0.5, 1.5, shape)
+        return np.asarray(self.sigma * noise.standard_normal(shape) + self._throw * thrown)
