@@ -55,6 +55,8 @@ def days(*stamps):
         "# two words\n# x y\n1.5 2\n3 4\n",
         "# x y\n# m s\n1.5 2\n3 4\n",
         "#x,y\n1.5,2\n3,4\n",
+        "x    y\n===  ===\n1.5  2\n3    4\n",
+        "| x | y |\n|---|---|\n| 1.5 | 2 |\n| 3 | 4 |\n",
         "% x y\n1.5 2\n3 4\n",
         "Trial 4\nx,y\n1.5,2\n3,4\n",
         "Trial 4,\n,\nx,y\n1.5,2\n3,4\n",
@@ -146,10 +148,13 @@ def test_names_and_values(text, expected):
         (["2/1/24 12:05 AM", "2/13/24 1:05:30 PM"], ["2024-02-01 00:05", "2024-02-13 13:05:30"]),
         (["01.02.2024 06:30:01,5", "-"], ["2024-02-01 06:30:01.5", None]),
         (["2024/2/1", "2024.02.13 06:00 -0230"], ["2024-02-01", "2024-02-13 08:30"]),
-        (["1 Feb 2024", "February 13th, 2024", "05-SEP-99", "02JAN1650"], ["2024-02-01", "2024-02-13", "1999-09-05", "1650-01-02"]),
+        (
+            ["1 Feb 2024", "February 13th, 2024", "05-SEP-99", "02JAN1650"],
+            ["2024-02-01", "2024-02-13", "1999-09-05", "1650-01-02"],
+        ),
         (["2024-02", "Mar 2024"], ["2024-02-01", "2024-03-01"]),
     ],
-)  # fmt: skip
+)
 def test_dates(cells, expected):
     table = read_table(("when;y\n" + "".join(f"{cell};1\n" for cell in cells)).encode())
     assert table["when"].dtype.kind == "M"
@@ -169,18 +174,40 @@ def test_one_column_settles_the_day_order_of_another():
         ("x\n1,234\n", "'1,234' on line 2.*decimal=','", {"decimal": ","}, [1.234]),
         ("x;y;z\n1,234;0,5;0.5\n", "'1,234' on line 2", {"decimal": ",", "text_columns": ["z"]}, [1.234]),
         ("x,y\n01/02/2024,1\n", "'01/02/2024' on line 2.*dayfirst", {"dayfirst": False}, days("2024-01-02")),
-        ("x\n24/01/05\n24/01/28\n", "date_format='%y/%m/%d'", {"date_format": "%y/%m/%d"}, days("2024-01-05", "2024-01-28")),
+        (
+            "x\n24/01/05\n24/01/28\n",
+            "date_format='%y/%m/%d'",
+            {"date_format": "%y/%m/%d"},
+            days("2024-01-05", "2024-01-28"),
+        ),
         ("x\n13/01/2024\n01/14/2024\n", "'x' holds dates.*line 3", {"skip_lines": [3]}, days("2024-01-13")),
-        ("x\n2024-01-05\n2024-02-30\n", "line 3.*'2024-02-30'", {"na_values": ["2024-02-30"]}, days("2024-01-05", None)),
-        ("#c\nx,y\n1,1\n\nlost,2\n3,3\n", r"'x'.*line 5 \(data row 2\) has 'lost'.*na_values", {"na_values": ["lost"]}, [1, None, 3]),
+        (
+            "x\n2024-01-05\n2024-02-30\n",
+            "line 3.*'2024-02-30'",
+            {"na_values": ["2024-02-30"]},
+            days("2024-01-05", None),
+        ),
+        (
+            "#c\nx,y\n1,1\n\nlost,2\n3,3\n",
+            r"'x'.*line 5 \(data row 2\) has 'lost'.*na_values",
+            {"na_values": ["lost"]},
+            [1, None, 3],
+        ),
         ("x,y\nlost,1\n2,2\n3,3\n", "'x'.*line 2.*'lost'.*text_columns", {"text_columns": ["x"]}, ["lost", "2", "3"]),
         ("s,x\na,lost\nb,2\nc,3\n", "'x'.*line 2.*'lost'", {"skip_lines": [2]}, [2, 3]),
         ("x,y\n1,1\n2,2\nlost,3\n", "'x'.*line 4.*'lost'", {"footer": 1}, [1, 2]),
+        ("s,x\nOslo,T\nRome,2\nBern,3\n", "line 2.*'T'", {"na_values": ["T"]}, [None, 2, 3]),
+        ("x\n(0.5)\n2\n3\n", "line 2", {"skip_lines": [2]}, [2, 3]),
         ("x\n1\n2\nlost\n", "'x'.*line 4.*'lost'", {"footer": 1}, [1, 2]),
         ('t,x\n"a\nb",1\nc,2\nd,10²\n', "line 5.*'10²'", {"footer": 1}, [1, 2]),
         ("x,y\n<0.1,1\n<0.1,1\n<0.1,1\n2,1\n3,1\n", "line 2.*'<0.1'", {"na_values": ["<0.1"]}, [None] * 3 + [2, 3]),
         ("x;y\n1,5;1\n2,5;2\n3.5;3\n", "decimal comma.*line 4.*'3.5'", {"footer": 1}, [1.5, 2.5]),
-        ("#c\na,b\n1,2,3\n4,5,6\n", "Line 2 has 2 names.*line 3 has 3 fields.*names=", {"names": ["x", "b", "c"]}, [1, 4]),
+        (
+            "#c\na,b\n1,2,3\n4,5,6\n",
+            "Line 2 has 2 names.*line 3 has 3 fields.*names=",
+            {"names": ["x", "b", "c"]},
+            [1, 4],
+        ),
         ("x,b,c\n1,2\n4,5\n", "3 names.*2 fields.*pad=True", {"pad": True}, [1, 4]),
         ("x,y,z\n1,2,3\n4,5\n7,8,9\n", "Line 3 has 2 fields.*pad=True", {"pad": True}, [1, 4, 7]),
         ("x,y,z\n1,2,3\n4,5,6\n7\n", "Line 4 has 1 fields", {"footer": 1}, [1, 4]),
@@ -190,6 +217,10 @@ def test_one_column_settles_the_day_order_of_another():
         ("s,x\na,1\nMean,3\n", "footer=0", {"footer": 0}, [1, 3]),
         ("x,2019,2020\na,1.5,2.5\nb,3.5,1.5\n", "Line 1 could be names or data.*header=1", {"header": 1}, ["a", "b"]),
         ("0,1\n0.5,0.25\n", "header=False", {"header": False, "names": ["x", "y"]}, [0, 0.5]),
+        ("x,400,410,420\na,1,5,3\nb,2,1,7\n", "names or data", {"header": 1}, ["a", "b"]),
+        ("Serial,1234\n\ns,x\na,2\nb,3\n", "header=3", {"header": 3}, [2, 3]),
+        ("x,y\n1,5,2,5\n3,5,4,5\n", "2 names.*4 fields", None, None),
+        ("t v\n2024-01-01 12:00 5\n", "2 names.*3 fields", {"names": ["day", "time", "x"]}, [5]),
         ("Title\nx\n1\n2\n", "header=2", {"header": 2}, [1, 2]),
         ('x,t\n1,a\n2,"b\n3,c\n', "Line 3 opens a quote", None, None),
         ("", "empty", None, None),
@@ -198,7 +229,7 @@ def test_one_column_settles_the_day_order_of_another():
         ("# only\n# comments\n", "no rows", None, None),
         ("<!DOCTYPE html>\n<html>\n", "HTML", None, None),
     ],
-)  # fmt: skip
+)
 def test_a_doubt_is_named_and_the_argument_settles_it(text, message, options, expected):
     with pytest.raises(ValueError, match=message):
         read(text)
@@ -219,6 +250,8 @@ def test_arguments_for_what_no_evidence_shows():
     assert read("x\n007\n", number_columns=["x"]) == {"x": [7]}
     assert read("x,y\nNA,1\n1.50,2\n", text_columns=["x"])["x"] == ["NA", "1.50"]
     assert read("x,y\n20240105,3\n", date_format="%Y%m%d") == {"x": days("2024-01-05"), "y": [3]}
+    assert read("date,y\n45296.25,45296\n", date_format="excel") == {"date": days("2024-01-05 06:00"), "y": [45296]}
+    assert "date_format='excel'" in read_table(b"date\n45296\n").attrs["notes"][0]
     assert read("x~y\n1.5~2\n3~4\n", sep="~") == XY
 
 

@@ -22,7 +22,7 @@ from boostlab.tables.cells import (
     matches,
     without,
 )
-from boostlab.tables.dates import date_readings, formatted_dates, iso_dates
+from boostlab.tables.dates import are_serial_days, date_readings, formatted_dates, iso_dates, serial_dates
 from boostlab.tables.grid import Grid
 from boostlab.tables.layout import unique_names
 from boostlab.tables.numbers import TWO_WAYS, decimal_votes, identifier, plain_numbers, respelled
@@ -95,13 +95,13 @@ class _Column:
 
     def _other(self, cells: Cells) -> Cells | Later | None:
         """Convert cells that no program would parse as they are; None if they are text."""
-        sample, date_format = _sample(cells), self.options.date_format
+        sample, date_format = _sample(cells), self.options.date_format or ""
         parse: Callable[[Cells], Cells | Later | None] | None
         if self.name in self.options.number_columns:
             parse = self._spelled
         elif not len(sample):
             return None
-        elif date_format and 2 * formatted_dates(sample, date_format).null_count < len(sample):
+        elif "%" in date_format and 2 * formatted_dates(sample, date_format).null_count < len(sample):
             return self._checked(without(cells, MISSING_VALUE), formatted_dates(cells, date_format), "dates")
         else:
             kinds = {ANY_NUMBER: self._spelled, DATE: self._dates, _FLAG: self._flags, QUANTITY: self._quantities}
@@ -198,6 +198,12 @@ class _Column:
         if self.options.na_values:  # so that -999 also covers -999.0
             marks = pd.to_numeric(pd.Series(self.options.missing), errors="coerce").dropna().astype(float)
             values = pc.if_else(pc.is_in(values.cast(pa.float64(), safe=False), pa.array(marks)), None, values)
+        if are_serial_days(self.name, values):
+            if self.options.date_format == "excel":
+                return serial_dates(values)
+            self.grid.layout.notes.append(
+                f"Column {self.name!r} stays numeric. If it holds a spreadsheet's day numbers, pass date_format='excel'."
+            )
         return values
 
     def _dates(self, cells: Cells) -> Cells | Later:
@@ -251,7 +257,8 @@ class _Column:
 
     def _refuse(self, cells: Cells, index: int, kind: str) -> NoReturn:
         cell, line = cells[index].as_py()[:80], self.grid.lines[index]
-        header = f" If the names are on that {self.grid.layout.word}, pass header={line}." if index == 0 else ""
+        opens = index == 0 or line - self.grid.lines[index - 1] > self.grid.layout.spacing
+        header = f" If the names are on that {self.grid.layout.word}, pass header={line}." if opens else ""
         raise ValueError(
             f"Column {self.name!r} holds {kind}, but {self.grid.place(index)} (data row {index + 1}) has {cell!r}. "
             f"Correct it, or pass na_values=[{cell!r}] to read it as missing, skip_lines=[{line}] to leave the row "

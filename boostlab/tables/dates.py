@@ -26,6 +26,19 @@ def iso_dates(cells: Cells) -> Cells | None:
     return None
 
 
+def are_serial_days(name: str, values: Cells) -> bool:
+    """Whether numbers may be a spreadsheet's day counts. Modified Julian dates look the same."""
+    if "date" not in name.lower():
+        return False
+    low, high = pc.min_max(values).as_py().values()
+    return low is not None and 10_000 < low <= high < 80_000
+
+
+def serial_dates(days: Cells) -> Cells:
+    milliseconds = pc.round(pc.multiply(pc.subtract(days.cast(pa.float64()), 25_569), 86_400_000))  # since 1970
+    return pc.if_else(pc.is_nan(milliseconds), None, milliseconds).cast(pa.int64()).cast(pa.timestamp("ms"))
+
+
 def formatted_dates(cells: Cells, date_format: str) -> Cells:
     """Timestamps in a stated format; null where a cell does not follow it."""
     stamps = pd.to_datetime(cells.to_pandas(), format=date_format, errors="coerce", utc=True)

@@ -19,7 +19,8 @@ _SYMBOL = (
     r"|pp[mbt]|psi|atm|[Tt]orr|mmHg|rpm|ft|in|mph|Å|a\.u\.|(?:wt|vol)? ?%|percent|‰|[$€£¥]|USD|EUR|units?)"
     r"(?:\^?-?[1-4]|⁻?[¹²³])?"
 )
-_UNIT = re.compile(rf"\(.*\)|\[.*\]|(?:1?/)?{_SYMBOL}(?:[/*·. ]{_SYMBOL})*")
+_UNIT = re.compile(rf"[(\[](?![\d.,]+[)\]]).*[)\]]|(?:1?/)?{_SYMBOL}(?:[/*·. ]{_SYMBOL})*")
+_RULE = re.compile(r"[-=_:+|*]{3,}")
 _COMMENT = re.compile(r"#|//|[%!;](?: |$)")
 
 
@@ -84,12 +85,17 @@ def find_layout(head: Sequence[Row], options: Options, word: str) -> Layout:
     """Work out the columns, their names and the first line of data."""
     rows = [Row(line, [cell.strip(PADDING) for cell in cells]) for line, cells in head]
     rows = [row for row in rows if any(row.cells) and row.line not in options.skip_lines]
+    rules = {row.line for row in rows if all(_RULE.fullmatch(cell) for cell in row.cells if cell)}
+    rows = [row for row in rows if row.line not in rules]
     if not rows:
         raise ValueError("The file is empty.")
     if all(is_comment(row.cells) for row in rows):
         raise ValueError("The table has no rows of data, only comments.")
     following = {upper.line: lower.line for upper, lower in pairwise(head)}  # a quoted name may span lines
-    return _Head(rows, options, word).resolve(following)
+    layout = _Head(rows, options, word).resolve(following)
+    while layout.start in rules:
+        layout.start += 1
+    return layout
 
 
 class _Head:
@@ -157,9 +163,10 @@ class _Head:
 
     def _is_units(self, row: Row) -> bool:
         cells = self._measured(row)
-        units = [cell for cell in cells if _UNIT.fullmatch(cell)]
+        units = [cell for cell in self._words(cells) if _UNIT.fullmatch(cell)]
         numbers = [cell for cell in cells if is_value(cell) and (cell != "1" or len(units) < 2)]
-        return bool(units) and not numbers and 2 * len(units) >= len(self._words(cells))
+        rivals = self._words(cells if len(units) > 1 else row.cells)  # in "Oslo,T" the T is a stray word
+        return not numbers and 2 * len(units) >= len(rivals) + (len(units) < 2)
 
     def _header(self) -> Row | None:
         if not self.options.header:
@@ -178,6 +185,9 @@ class _Head:
         comments = [row for row in comments if len(row.cells) == self.width and self._is_names(row)]
         exact = [row for row in plain if fits(row.cells, self.width)]
         numbered = self._numbered_header([*above, data], bool(exact))
+        # A row of several words just above the data is names that do not match, rather than a title.
+        touching = [row for row in above[-1:] if data.line - row.line <= self.spacing and not is_comment(row.cells)]
+        plain += [row for row in touching if len(row.cells) != self.width and len(self._words(row.cells)) > 1]
         return numbered or self._best(exact) or self._best(comments) or self._best(plain)
 
     def _best(self, rows: list[Row]) -> Row | None:
@@ -198,11 +208,13 @@ class _Head:
         if has_names or row is None or not fits(row.cells, self.width):
             return None
         cells = self._measured(row)
-        rising = _rising(cells) and not all(_rising(self._measured(other)) for other in self.body)
+        # Chance alone often puts a few numbers in order, so more of them are asked for where no column is text.
+        many = len(cells) >= (6 if len(cells) == len(self.used) else 3)
+        ordered = many and not any(_rising(self._measured(other)) for other in self.body)
         if self._words(cells):
             if _rising(cells) and self._words(cells[:1]):
                 return row
-        elif not (rising and len(cells) >= 6) and not (_rising(cells) and self._unlike_data(cells)):
+        elif not (_rising(cells) and (ordered or self._unlike_data(cells))):
             return None
         raise ValueError(
             f"{self.word.capitalize()} {row.line} could be names or data: {row.cells[:12]}. "

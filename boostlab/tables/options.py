@@ -54,7 +54,10 @@ class Options:
             "text_columns": (_is_list(self.text_columns, str), "a list of column names"),
             "number_columns": (_is_list(self.number_columns, str), "a list of column names"),
             "dayfirst": (isinstance(self.dayfirst, bool | None), "True or False"),
-            "date_format": (self.date_format is None or _is_format(self.date_format), "a format such as '%y/%m/%d'"),
+            "date_format": (
+                self.date_format in (None, "excel") or _is_format(self.date_format),
+                "a format such as '%y/%m/%d'",
+            ),
         }
         for argument, (valid, wanted) in rules.items():
             if not valid:

@@ -62,7 +62,7 @@ def read_table(
     na_values : more words or numbers that mean "missing"
     text_columns, number_columns : columns to read as text, or as numbers, whatever they look like
     dayfirst : whether 01/02/2024 is in February
-    date_format : a `strptime` format for dates spelled in some other way
+    date_format : a `strptime` format for dates spelled in some other way, or "excel" for day numbers
 
     Returns
     -------

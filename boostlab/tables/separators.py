@@ -10,7 +10,7 @@ WHITESPACE = " "
 ONE_COLUMN = "\x1f"  # the unit separator, which typed text never holds
 
 _HAS_NUMBER = re.compile(r"(?<![^\s,;|])[-+]?\.?\d")
-_SEVERAL_NUMBERS = re.compile(r"[-+\d.,eE]*\d\.?[\s;|]+[-+\d.,eE\s;|]+")
+_SEVERAL_NUMBERS = re.compile(r"[-+\d.,:/eE]*\d\.?[\s;|]+[-+\d.,:/eE\s;|]+")
 
 
 def find_separator(lines: Sequence[str]) -> str:

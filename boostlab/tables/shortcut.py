@@ -13,6 +13,7 @@ import pyarrow.compute as pc
 
 from boostlab.tables.cells import MISSING_VALUE, Cells, without
 from boostlab.tables.columns import typed_table
+from boostlab.tables.dates import are_serial_days
 from boostlab.tables.delimited import read_delimited
 from boostlab.tables.grid import Grid, check_summary
 from boostlab.tables.layout import unique_names
@@ -47,6 +48,8 @@ def _read_rest(source: Path | bytes, start: Grid, options: Options) -> pd.DataFr
     numbers = {j: values for j, column in enumerate(cells) if (values := _measurements(column)) is not None}
     texts = [j for j in range(layout.width) if j not in numbers]
     if not numbers or not all(layout.names[j] for j in texts):
+        return None
+    if any(are_serial_days(layout.names[j], numbers[j]) for j in numbers):
         return None
     with warnings.catch_warnings(action="ignore", category=pd.errors.DtypeWarning):
         table = pd.read_csv(
