@@ -135,7 +135,7 @@ SHAPES = {
 
 
 @pytest.mark.parametrize("shape", SHAPES)
-@given(SEEDS, st.sampled_from([1, 2, 16, LONG, 3 * LONG]), st.sampled_from([0.001, 0.25, 0.5, 0.9]), st.booleans())
+@given(SEEDS, st.sampled_from([1, 2, 16, LONG, 20 * LONG]), st.sampled_from([0.001, 0.25, 0.5, 0.9]), st.booleans())
 def test_selection_matches_sorting(shape, seed, n, level, weighted):
     rng = np.random.default_rng(seed)
     values, repeats = SHAPES[shape](rng, n), rng.zipf(2, n).clip(max=10_000) if weighted else np.ones(n, dtype=int)

@@ -9,7 +9,7 @@ from typing import ClassVar
 
 import numpy as np
 
-from boostlab.core.sums import clip, clipped_root, crossing, dot, mean, mean_size
+from boostlab.core.sums import clip, clipped_root, crossing, dot, kinks, mean, mean_size
 from boostlab.names import unknown
 from boostlab.options import check_number
 
@@ -112,21 +112,12 @@ class Pinball(Loss):
         return gradient if self.over + self.under == 1 else gradient * (self.over + self.under)
 
     def best_coefficient(self, d: Array, h: Array, weight: Array | None, penalty: float) -> float:
-        penalty *= len(d)
-        if not h.all():
-            moves = np.flatnonzero(h)
-            d, h, weight = d[moves], h[moves], None if weight is None else weight[moves]
-        weighted = h if weight is None else weight * h
-        mass = np.abs(weighted)
-        total = float(mass.sum())
-        # The objective's slope starts at -descent and jumps at each kink, in units of over + under.
-        descent = total / 2 + (self.level - 0.5) * float(weighted.sum())
-        kinks = d / h
-        if penalty:  # one more kink, at 0
-            jump = penalty / (self.over + self.under)
-            kinks, mass = np.concatenate([kinks, [0.0]]), np.concatenate([mass, [2 * jump]])
-            descent, total = descent + jump, total + 2 * jump
-        low, high = crossing(kinks, mass, descent, total) if total else (0.0, 0.0)
+        # The objective's slope, in units of over + under, starts at -descent and jumps at each kink. The penalty is
+        # one more kink, at 0.
+        jump = penalty * len(d) / (self.over + self.under)
+        ratios, masses, total, signed = kinks(d, h, weight, 2 * jump)
+        descent = total / 2 + (self.level - 0.5) * signed + jump
+        low, high = crossing(ratios, masses, descent, total + 2 * jump) if total else (0.0, 0.0)
         return min(max(0.0, low), high)
 
     def leaf_search(self) -> dict[str, float]:

@@ -12,12 +12,13 @@ from boostlab.learners.histogram.roots import make_root_finder
 
 Array = np.ndarray
 
-LONG = 4096
+LONG = 512
+ONE_THREAD = 8192  # BLAS multiplies shorter vectors on one thread
 
 
 def dot(a: Array, b: Array) -> float:
     """BLAS would split a long product between its threads, and round it differently for each number of them."""
-    return float(np.vdot(a, b) if len(a) < LONG else np.einsum("i,i", a, b))
+    return float(np.vdot(a, b) if len(a) < ONE_THREAD else np.einsum("i,i", a, b))
 
 
 def mean(values: Array, weight: Array | None) -> float:
@@ -60,14 +61,29 @@ def crossing(values: Array, mass: Array | None, goal: float, total: float) -> tu
     return float(values[order[min(low, last)]]), float(values[order[min(high, last)]])
 
 
+def kinks(d: Array, h: Array, weight: Array | None, extra: float) -> tuple[Array, Array, float, float]:
+    """The ratios d / h and their masses |weight h|, then 0 with the mass `extra`; the sums of |weight h| and weight h.
+
+    Where h is 0 the ratio is taken as 0, and it has no mass.
+    """
+    ratios, masses = both = np.empty((2, len(d) + 1))
+    both[:, -1] = 0.0, extra
+    if len(d) >= LONG:
+        from boostlab.learners.histogram import sums
+
+        return ratios, masses, *sums.fill_kinks(*_for_kernels(d, h, weight), ratios, masses)
+    weighted = h if weight is None else weight * h
+    np.divide(d, h if h.all() else np.where(h, h, np.inf), out=ratios[:-1])
+    return ratios, masses, float(np.abs(weighted, out=masses[:-1]).sum()), float(weighted.sum())
+
+
 def clipped_root(d: Array, h: Array, weight: Array | None, limit: float, penalty: float) -> float:
     """The c that minimises ``sum(weight * huber(d - c h)) + penalty |c|``, where `limit` is Huber's threshold."""
     if len(d) < LONG:
         return _short_root(d, h, weight, limit, penalty)
     from boostlab.learners.histogram import sums
 
-    arrays = (np.require(each, float, ["C", "W", "A"]) for each in (d, h, EQUAL_WEIGHTS if weight is None else weight))
-    return sums.root(*arrays, limit, penalty)
+    return sums.root(*_for_kernels(d, h, weight), limit, penalty)
 
 
 def _clipped_sums(d: Array, h: Array, weight: Array | None, c: float, limit: float) -> tuple[float, float, float]:
@@ -79,9 +95,14 @@ def _clipped_sums(d: Array, h: Array, weight: Array | None, c: float, limit: flo
 _short_root = make_root_finder(_clipped_sums)
 
 
+def _for_kernels(d: Array, h: Array, weight: Array | None) -> list[Array]:
+    arrays = d, h, EQUAL_WEIGHTS if weight is None else weight
+    return [each if each.flags.carray and each.dtype == float else np.array(each, float) for each in arrays]
+
+
 def clip(values: Array, limit: float) -> Array:
     """np.clip makes one pass, but spends microseconds on its arguments."""
-    if np.size(values) >= LONG:
+    if np.size(values) >= ONE_THREAD:
         return np.clip(values, -limit, limit)
     clipped = np.minimum(values, limit)
     return np.maximum(clipped, -limit, out=clipped)

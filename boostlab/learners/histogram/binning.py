@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from boostlab.learners.histogram.bins import CHUNK, encode, find_bins
-from boostlab.learners.histogram.layout import CODES, EQUAL_WEIGHTS, LANES
+from boostlab.learners.histogram.bins import encode, find_bins
+from boostlab.learners.histogram.layout import CHUNK, CODES, EQUAL_WEIGHTS, LANES
 from boostlab.learners.histogram.threads import share
 
 SAMPLE = 100_000  # rows enough to place 255 quantiles

@@ -6,9 +6,7 @@ import numpy as np
 from numba import int64
 
 from boostlab.learners.histogram.compiler import FLOATS, array, kernel
-from boostlab.learners.histogram.layout import LANES
-
-CHUNK = 256
+from boostlab.learners.histogram.layout import CHUNK, LANES
 
 
 @kernel(array("f8"), array("f8"), int64, FLOATS, FLOATS)

@@ -8,6 +8,7 @@ import numpy as np
 from boostlab.learners.histogram.binning import BinnedTable
 from boostlab.learners.histogram.growth import grow
 from boostlab.learners.histogram.layout import (
+    AHEAD,
     BUFFERS,
     EXACT_BITS,
     JOB,
@@ -20,6 +21,7 @@ from boostlab.learners.histogram.layout import (
     START,
     SWEEP,
     WHOLE_TREE,
+    aligned,
 )
 from boostlab.learners.histogram.leaves import add_leaves, mean_square, search_leaves
 from boostlab.learners.histogram.threads import share
@@ -79,7 +81,7 @@ class Grower:
             self._attach("weights", weight)
         sizes = {
             "packed": n_workers * 2 * SHARD,
-            "order": n_rows,
+            "order": n_rows + AHEAD,
             "spare": n_workers * SHARD,
             "histograms": (n_slots + (n_workers - 1) * max_batch) * n_planes * n_blocks * height * LANES,
             "gains": 2 * n_blocks * LANES,
@@ -96,7 +98,7 @@ class Grower:
             "cursors": 2 * max_leaves * n_workers,
         }
         for name, size in sizes.items():
-            self._attach(name, _aligned(size, BUFFERS[name]))
+            self._attach(name, aligned(size, BUFFERS[name]))
         self.buffers["gains"][:] = -1
         self._node_bytes = self.buffers["nodes"].view(np.uint8)
 
@@ -142,10 +144,3 @@ class Grower:
     def _attach(self, name: str, array: np.ndarray) -> None:
         self.buffers[name] = array = np.ascontiguousarray(array, BUFFERS[name])
         self.job[name] = array.ctypes.data
-
-
-def _aligned(size: int, dtype: np.dtype) -> np.ndarray:
-    """An empty array that starts on a cache line, so that no vector straddles two."""
-    raw = np.empty(size * dtype.itemsize + 64, np.uint8)
-    skip = -raw.ctypes.data % 64
-    return raw[skip : skip + size * dtype.itemsize].view(dtype)

@@ -1,4 +1,4 @@
-"""Pointers into a job's buffers, and the two inner loops that numba does not vectorise or unroll by itself.
+"""Pointers into a job's buffers, and the inner loops that numba does not vectorise or unroll by itself.
 
 All of it is generic LLVM, which lowers the vectors to whatever the processor has.
 """
@@ -10,7 +10,7 @@ from llvmlite import ir
 from numba import types
 from numba.core import cgutils
 
-from boostlab.learners.histogram.layout import BUFFERS, JOB, LANES
+from boostlab.learners.histogram.layout import AHEAD, BUFFERS, CHUNK, JOB, LANES
 
 intrinsic: Any = numba.extending.intrinsic  # its annotations keep the first argument, which callers do not pass
 
@@ -59,6 +59,8 @@ def add_rows(_: Any, histogram: Any, codes: Any, values: Any, rows: Any, n_rows:
             with cgutils.for_range(builder, n_rows) as loop:
                 row = builder.zext(builder.load(builder.gep(rows, [loop.index])), WHOLE)
                 value = builder.load(builder.gep(values, [loop.index]))
+                later = builder.zext(builder.load(builder.gep(rows, [builder.add(loop.index, WHOLE(AHEAD))])), WHOLE)
+                _prefetch(builder, builder.gep(codes, [builder.mul(later, WHOLE(lanes))]))
                 cells = builder.gep(codes, [builder.mul(row, WHOLE(lanes))])
                 found = [builder.zext(builder.load(builder.gep(cells, [WHOLE(k)])), WHOLE) for k in range(lanes)]
                 for lane, code in enumerate(found):
@@ -120,6 +122,33 @@ def scan_block(_: Any, sums: Any, weights: Any, height: Any, blanks: Any, whole:
 
 
 @intrinsic
+def sift_rows(_: Any, at: Any, values: Any, threshold: Any, blanks_right: Any, node: Any, left: Any) -> Any:
+    """Move those of a `CHUNK` of rows that are at `node` to `left` or the node after it. `at` holds a byte for each."""
+
+    def codegen(context: Any, builder: Any, signature: Any, args: Any) -> None:
+        at, values = (context.make_array(signature.args[i])(context, builder, args[i]).data for i in (0, 1))
+        threshold, node, left = (_spread(builder, args[i], 64) for i in (2, 4, 5))
+        right = builder.add(left, left.type([1] * 64))
+        with builder.if_else(args[3]) as branches:
+            for branch, compare in zip(branches, (builder.fcmp_unordered, builder.fcmp_ordered), strict=True):
+                with branch:
+                    for i in map(WHOLE, range(CHUNK // 64)):
+                        value = builder.load(
+                            builder.gep(builder.bitcast(values, threshold.type.as_pointer()), [i]), align=8
+                        )
+                        pointer = builder.gep(builder.bitcast(at, node.type.as_pointer()), [i])
+                        now, child = (
+                            builder.load(pointer, align=1),
+                            builder.select(compare(">", value, threshold), right, left),
+                        )
+                        builder.store(
+                            builder.select(builder.icmp_unsigned("==", now, node), child, now), pointer, align=1
+                        )
+
+    return types.void(at, values, types.float64, types.boolean, types.uint8, types.uint8), codegen
+
+
+@intrinsic
 def nearest(_: Any, value: Any) -> Any:
     """The nearest integer, for values below 2 ** 51."""
 
@@ -129,10 +158,18 @@ def nearest(_: Any, value: Any) -> Any:
     return types.int64(types.float64), codegen
 
 
-def _spread(builder: Any, value: Any) -> Any:
+def _prefetch(builder: Any, address: Any) -> None:
+    """Start to read from memory. A bad address does no harm."""
+    flag = ir.IntType(32)
+    kind = ir.FunctionType(ir.VoidType(), [address.type, flag, flag, flag])
+    prefetch = builder.module.declare_intrinsic("llvm.prefetch", [address.type], kind)
+    builder.call(prefetch, [address, flag(0), flag(3), flag(1)])
+
+
+def _spread(builder: Any, value: Any, lanes: int = LANES) -> Any:
     lane = ir.IntType(32)
-    one = builder.insert_element(ir.VectorType(value.type, LANES)(None), value, lane(0))
-    return builder.shuffle_vector(one, one, ir.VectorType(lane, LANES)(None))
+    one = builder.insert_element(ir.VectorType(value.type, lanes)(None), value, lane(0))
+    return builder.shuffle_vector(one, one, ir.VectorType(lane, lanes)(None))
 
 
 def _to_real(builder: Any, wholes: Any) -> Any:

@@ -10,6 +10,8 @@ import numpy as np
 LANES = 8
 CODES = 256
 SHARD = 32_768  # a row's position in its shard fits 16 bits
+CHUNK = 256  # rows that are encoded, or go down a tree, together
+AHEAD = 24  # how many rows ahead their codes are fetched
 RESERVE = 32  # growing one node at a time, smaller child first, needs at most log2(rows) further slots
 EXACT_BITS = 51  # integers below 2 ** 51 become floats in two vector instructions on any processor
 MOST_PIVOTS = 256  # the largest sample from which a selection takes its pivots
@@ -75,3 +77,10 @@ JOB = _record(
 
 # What one call of the growing kernel does. Threads share the steps that visit rows.
 WHOLE_TREE, START, SWEEP, SETTLE = range(4)
+
+
+def aligned(size: int, dtype: np.dtype) -> np.ndarray:
+    """An empty array that starts on a cache line, so that no vector straddles two."""
+    raw = np.empty(size * dtype.itemsize + 64, np.uint8)
+    skip = -raw.ctypes.data % 64
+    return raw[skip : skip + size * dtype.itemsize].view(dtype)

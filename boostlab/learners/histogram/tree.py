@@ -10,12 +10,11 @@ from sklearn.base import BaseEstimator, RegressorMixin
 from sklearn.utils import check_array, check_random_state
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from boostlab.learners.histogram.layout import CODES, NODE, SHARD
+from boostlab.learners.histogram.layout import CHUNK, CODES, NODE, SHARD, aligned
 from boostlab.learners.histogram.threads import count_threads, share
 from boostlab.options import check_number
 
 MAX_ROWS = 250_000_000  # beyond this, a row count and a sum of targets no longer share 64 bits
-CHUNK = 256  # rows that go down a tree together
 STEPS_PER_THREAD = 500_000  # fewer steps down a tree than this do not repay waking a thread
 
 
@@ -127,7 +126,9 @@ class HistogramTree(RegressorMixin, BaseEstimator):
 
         def add(worker: int) -> None:
             rows = slice(len(X) * worker // n_workers, len(X) * (worker + 1) // n_workers)
-            add_trees(nodes, starts, depths, factors, X[rows], out[rows], np.empty(CHUNK, np.uint32))
+            columns = aligned(X.shape[1] * CHUNK, X.dtype).reshape(-1, CHUNK)
+            scratch = np.empty(CHUNK, np.uint32), np.empty(CHUNK + X.shape[1], np.uint8), columns
+            add_trees(nodes, starts, depths, factors, X[rows], out[rows], *scratch)
 
         share(add, n_workers)
 
