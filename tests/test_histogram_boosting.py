@@ -85,6 +85,7 @@ def test_a_stage_reports_its_working(loss, subsample):
     assert_allclose(stage.residual, before, atol=1e-12)
     assert_allclose(stage.target, gradient / np.sqrt(np.mean(gradient**2)), atol=1e-12)
     assert_array_equal(stage.fitted, stage.learner.predict(X))
+    assert_array_equal(stage.at(np.array([7, 3])), np.array([stage.residual, stage.target, stage.fitted])[:, [7, 3]])
     with pytest.raises(RuntimeError, match="moved past"):
         _ = first.residual
 
@@ -97,7 +98,7 @@ def test_a_fit_that_diverges_says_so():
 
 @pytest.mark.parametrize(("loss", "weighted", "subsample"), [("ls", False, 1), ("lad", True, 1), ("huber", False, 0.7)])
 def test_any_number_of_threads_gives_the_same_bits(loss, weighted, subsample):
-    X, y, w = table(0, 135_000, levels=1000)
+    X, y, w = table(0, 200_000, levels=1000)
     X[::7, 3] = np.nan
 
     def fit(n_jobs):
@@ -107,7 +108,7 @@ def test_any_number_of_threads_gives_the_same_bits(loss, weighted, subsample):
 
     alone = fit(1)
     with ThreadPoolExecutor(3) as pool:  # three fits at once
-        for prediction in pool.map(fit, [1, 2, 4]):
+        for prediction in pool.map(fit, [1, 2, 3]):
             assert_array_equal(prediction, alone)
 
 

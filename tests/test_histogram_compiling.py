@@ -24,9 +24,10 @@ def test_only_a_tree_loads_numba_and_after_warming_up_nothing_compiles():
     warm_up()
     code = """
 import numpy as np, pandas as pd
-X, losses = np.random.default_rng(0).random((5000, 3)), ["ls", "lad", "huber", "quantile"]
+X, losses = np.random.default_rng(0).random((9000, 3)), ["ls", "lad", "huber", "quantile"]
 for loss in losses:
     BoostedRegressor("ridge", loss=loss, n_stages=2).fit(X[:500], X[:500, 0])
+BoostedRegressor("ridge", n_stages=2).fit(X, X[:, 0], X[:, 1])
 print("numba" in sys.modules, is_compiled())
 from numba.core import event
 with event.install_recorder("numba:compile") as compiled:

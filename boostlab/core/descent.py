@@ -4,6 +4,7 @@ import math
 from typing import Any
 
 import numpy as np
+from sklearn import config_context
 
 from boostlab.core.losses import Array, Loss
 from boostlab.core.sums import root_mean_square
@@ -14,6 +15,8 @@ NOTHING_FOUND = 1e-10
 
 class Descent:
     """For any learner: it is fitted to the pseudo-residuals, and its predictions are the direction."""
+
+    has_fitted = False
 
     def __init__(self, fitter: Any, y: Array, start: Array, weight: Array | None, rescale: bool) -> None:
         self.fitter, self.shape, self.weight = fitter, y.shape, weight
@@ -31,7 +34,9 @@ class Descent:
         `size` is that of `gradient`. `unit` is None unless the learner is to see pseudo-residuals of size 1.
         """
         self.target = gradient if unit is None else gradient / size
-        learner, fitted = self.fitter.fit(self.target.reshape(self.shape), rows, seed)
+        with config_context(skip_parameter_validation=self.has_fitted or None):  # every stage has the same settings
+            learner, fitted = self.fitter.fit(self.target.reshape(self.shape), rows, seed)
+        self.has_fitted = True
         self.h = np.asarray(fitted, dtype=float).ravel()
         reach = root_mean_square(self.h, self.weight)
         if not math.isfinite(reach):
@@ -45,9 +50,9 @@ class Descent:
         self.F += step * self.h
         self.before, self.d = self.d, self.y - self.F
 
-    def last_stage(self) -> tuple[Array, Array]:
-        """The residuals before the last step, and the pseudo-residuals as the learner saw them."""
-        return self.before, self.target
+    def last_stage(self, rows: Array | slice) -> tuple[Array, Array, Array]:
+        """The residuals before the last step, the pseudo-residuals as the learner saw them, and its predictions."""
+        return self.before[rows], self.target[rows], self.h[rows]
 
 
 class LeafDescent(Descent):
@@ -74,6 +79,8 @@ class LeafDescent(Descent):
         self.step = step
         self.fitter.add_to(self.d, self.tree, -step)
 
-    def last_stage(self) -> tuple[Array, Array]:
-        before = self.d + self.step * self.fitted()
-        return before, (before if self.gradient is None else self.gradient) / self.size
+    def last_stage(self, rows: Array | slice) -> tuple[Array, Array, Array]:
+        fitted = self.fitted()[rows] if isinstance(rows, slice) else self.fitter.predictions(self.tree, rows)
+        before = self.step * fitted
+        before += self.d[rows]
+        return before, (before if self.gradient is None else self.gradient[rows]) / self.size, fitted

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -59,7 +60,7 @@ class Recipe:
 
 @dataclass
 class Stage:
-    """One stage's working on the training rows. Its arrays are made on request, and valid until the loop moves on."""
+    """One stage's working on the training rows. Its arrays are made on request, so ask before the loop moves on."""
 
     learner: Any
     unit: float  # what 1 in `fitted` is in y's units
@@ -70,25 +71,30 @@ class Stage:
     gain: float  # the mean square of that growth
     descent: Descent | None = field(repr=False)
 
+    def at(self, rows: Array | slice) -> tuple[Array, Array, Array]:
+        """`residual`, `target` and `fitted` on these rows, at a cost that does not grow with the others."""
+        if self.descent is None:
+            raise RuntimeError("The fit has moved past this stage. Read its arrays before taking the next one.")
+        return self.descent.last_stage(rows)
+
+    @cached_property
+    def _arrays(self) -> tuple[Array, Array, Array]:
+        return self.at(slice(None))
+
     @property
     def residual(self) -> Array:
         """y - F before this stage."""
-        return self._current().last_stage()[0]
+        return self._arrays[0]
 
     @property
     def target(self) -> Array:
         """The pseudo-residuals, as the learner saw them."""
-        return self._current().last_stage()[1]
+        return self._arrays[1]
 
     @property
     def fitted(self) -> Array:
         """The learner's predictions."""
-        return self._current().fitted()
-
-    def _current(self) -> Descent:
-        if self.descent is None:
-            raise RuntimeError("The fit has moved past this stage. Read its arrays before taking the next one.")
-        return self.descent
+        return self._arrays[2]
 
 
 def boost(fitter: Any, y: Array, start: Array, weight: Array | None, recipe: Recipe, seed: int) -> Iterator[Stage]:

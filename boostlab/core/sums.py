@@ -1,6 +1,7 @@
 """The sums behind the losses. They give the same result for any number of threads.
 
 Long arrays go to compiled kernels. Short ones stay in numpy, so that a small fit with no tree never loads numba.
+Nor does one of any size with squared error.
 """
 
 import math
@@ -22,7 +23,11 @@ def dot(a: Array, b: Array) -> float:
 
 
 def mean(values: Array, weight: Array | None) -> float:
-    return float(values.sum()) / len(values) if weight is None else dot(values, weight) / float(weight.sum())
+    return (
+        float(np.add.reduce(values, axis=None)) / len(values)
+        if weight is None
+        else dot(values, weight) / float(weight.sum())
+    )
 
 
 def root_mean_square(values: Array, weight: Array | None) -> float:
@@ -35,6 +40,8 @@ def root_mean_square(values: Array, weight: Array | None) -> float:
 
 def mean_size(values: Array, weight: Array | None = None) -> float:
     """The mean absolute value, for weights of mean 1. Taken in pieces, its temporary array stays in the cache."""
+    if len(values) < LONG:
+        return mean(np.abs(values), weight)
     total = 0.0
     for start in range(0, len(values), SHARD):
         sizes = np.abs(values[start : start + SHARD])
@@ -47,7 +54,7 @@ def crossing(values: Array, mass: Array | None, goal: float, total: float) -> tu
 
     `total` is the sum of the masses, which are all 1 if None. Both arrays are overwritten.
     """
-    if len(values) >= LONG:
+    if len(values) >= (16 * LONG if mass is None else LONG):  # without masses, numpy can select too
         from boostlab.learners.histogram import sums
 
         return sums.crossing(values, EQUAL_WEIGHTS if mass is None else mass, goal, total, np.empty(2 * MOST_PIVOTS))
@@ -71,7 +78,8 @@ def kinks(d: Array, h: Array, weight: Array | None, extra: float) -> tuple[Array
     if len(d) >= LONG:
         from boostlab.learners.histogram import sums
 
-        return ratios, masses, *sums.fill_kinks(*_for_kernels(d, h, weight), ratios, masses)
+        total, signed = sums.fill_kinks(*_for_kernels(d, h, weight), ratios, masses)
+        return ratios, masses, total, signed
     weighted = h if weight is None else weight * h
     np.divide(d, h if h.all() else np.where(h, h, np.inf), out=ratios[:-1])
     return ratios, masses, float(np.abs(weighted, out=masses[:-1]).sum()), float(weighted.sum())

@@ -15,7 +15,8 @@ from boostlab.learners.histogram.threads import count_threads, share
 from boostlab.options import check_number
 
 MAX_ROWS = 250_000_000  # beyond this, a row count and a sum of targets no longer share 64 bits
-STEPS_PER_THREAD = 500_000  # fewer steps down a tree than this do not repay waking a thread
+ROWS_PER_THREAD = 2 * SHARD
+STEPS_PER_THREAD = 1_000_000  # fewer steps down a tree than this do not repay waking a thread
 
 
 class HistogramTree(RegressorMixin, BaseEstimator):
@@ -165,7 +166,7 @@ class TreeFitter:
         self.latest: HistogramTree | None = None
         self.shrinks_leaves = template.l2_regularization > 0
         self.is_random = max_features < X.shape[1]
-        n_workers = count_threads(template.n_jobs, len(X) // SHARD)
+        n_workers = count_threads(template.n_jobs, len(X) // ROWS_PER_THREAD)
         self.grower = Grower(
             BinnedTable(X, weight, int(template.max_bins), n_workers),
             weight,
@@ -207,10 +208,13 @@ class TreeFitter:
         self.latest = tree if self.saw_all_rows else None
         return tree
 
-    def predictions(self, tree: HistogramTree) -> np.ndarray:
-        """The predictions of any tree from this fitter, for every row."""
-        out = np.zeros(len(self.X))
-        self.add_to(out, tree, 1.0)
+    def predictions(self, tree: HistogramTree, rows: np.ndarray | None = None) -> np.ndarray:
+        """The predictions of any tree from this fitter, for these rows or all."""
+        out = np.zeros(len(self.X if rows is None else rows))
+        if rows is None:
+            self.add_to(out, tree, 1.0)
+        else:
+            tree.add_predictions([tree], [1.0], self.X[rows], out)
         return out
 
     def add_to(self, out: np.ndarray, tree: HistogramTree, step: float) -> None:
