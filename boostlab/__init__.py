@@ -6,12 +6,14 @@ from boostlab.core.make_pipeline import make_pipeline
 from boostlab.core.pipeline import ModifiedPipeline
 from boostlab.core.regressor import BoostedRegressor
 from boostlab.evaluation.compare import compare
+from boostlab.evaluation.tuning import BoostedRegressorCV
 from boostlab.learners.catalogue import Learner
 from boostlab.learners.histogram import HistogramTree
 from boostlab.tables import read_table
 
 __all__ = [
     "BoostedRegressor",
+    "BoostedRegressorCV",
     "Formula",
     "HistogramTree",
     "Learner",

@@ -148,7 +148,7 @@ class StagedModel(RegressorMixin, BaseEstimator):
         X = match_columns(X, self.columns_, self.n_features_in_, type(self).__name__)
         base = self.base_.predict(X)
         starts = self._on_scale(base, X)
-        features = self._features(X if learner_input is None else learner_input)
+        features = self._features(X, starts) if learner_input is None else self._features(learner_input)
         corrections = np.zeros(base.shape[::-1])
         done = 0
         for stage in stages:
@@ -159,8 +159,11 @@ class StagedModel(RegressorMixin, BaseEstimator):
             done = stage
             yield prediction
 
-    def _features(self, X: Table) -> list[Any]:
-        """What each target's learners see. Targets that share their preprocessors share the result."""
+    def _features(self, X: Table, starts: list[Array] | None = None) -> list[Any]:
+        """What each target's learners see. Targets that share their preprocessors share the result.
+
+        `starts`, the base on the transformed scale, is for a subclass whose learners read it.
+        """
         made: dict[int, Any] = {}
         for steps in self.preprocessors_:
             if id(steps) not in made:

@@ -1,7 +1,7 @@
 """Turning `cv`, groups and a kind of split into folds."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from numbers import Number
 from typing import Any
 
@@ -33,6 +33,13 @@ class Folds:
         tested = np.unique(np.concatenate([units[test] for _, test in self.pairs]))
         n_blocks = min(len(tested), max(12, BLOCKS_PER_FOLD * len(self.pairs)))
         return [np.searchsorted(tested, units[test]) * n_blocks // len(tested) for _, test in self.pairs]
+
+    def until(self, n_rows: int, n_units: int) -> "Folds":
+        """The fewest folds that test so many rows and units. Ordered and range folds differ in kind, so all stay."""
+        if self.splitter.kind in ("ordered", "range"):
+            return self
+        counts = np.cumsum([[len(labels), len(np.unique(labels))] for labels in self.clusters()], axis=0)
+        return replace(self, pairs=self.pairs[: 1 + np.count_nonzero((counts < [n_rows, n_units]).any(axis=1))])
 
 
 def make_folds(

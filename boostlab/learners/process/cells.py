@@ -1,0 +1,31 @@
+"""Dividing rows into compact cells of equal size."""
+
+import numpy as np
+
+Array = np.ndarray
+
+
+class Cells:
+    """Halves the rows across their longest axis until no cell holds more than `size`."""
+
+    def __init__(self, X: Array, size: int) -> None:
+        self.halves: tuple[Cells, Cells] | None = None
+        if len(X) <= size:
+            return
+        centred = X - X.mean(axis=0)
+        self.axis = np.linalg.eigh(centred.T @ centred)[1][:, -1]
+        along = X @ self.axis
+        order, middle = np.argsort(along, kind="stable"), len(X) // 2
+        self.cut = along[order[middle - 1 : middle + 1]].mean()
+        self.halves = Cells(X[order[:middle]], size), Cells(X[order[middle:]], size)
+
+    def split(self, X: Array, evenly: bool) -> list[Array]:
+        """The positions of each cell's rows. `evenly` parts equal rows if need be, to keep training cells small."""
+        if self.halves is None:
+            return [np.arange(len(X))]
+        along = X @ self.axis
+        middle = len(X) // 2 if evenly else np.count_nonzero(along <= self.cut)
+        sides = np.split(np.argsort(along, kind="stable"), [middle])
+        return [
+            rows[cell] for half, rows in zip(self.halves, sides, strict=True) for cell in half.split(X[rows], evenly)
+        ]

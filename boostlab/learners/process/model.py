@@ -1,0 +1,105 @@
+"""Fitting the process to a table, as stages of a correction."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from boostlab.learners.process.covariance import Array, Covariance, Points, Views
+from boostlab.learners.process.likelihood import Rows, likeliest
+from boostlab.learners.process.posterior import LocalTerm, Posterior, Term
+from boostlab.learners.trend import fit_trends
+
+EXACT_ROWS = 4500  # two matrices of this size take a third of a gigabyte
+TUNING_ROWS = 2400
+MOST_TRENDS = 8
+WILD = 20  # a residual this many times the 90th percentile is cut to that size
+
+
+class Inputs:
+    """The chosen columns, and each target's linear trend in all the columns.
+
+    The trends give the kernels a few oblique directions, and let one target borrow what another has found.
+    """
+
+    def __init__(self, X: Array, Y: Array, weight: Array | None, columns: Array) -> None:
+        self.columns = columns
+        self.trends = fit_trends(X, Y[:, :MOST_TRENDS], weight, least_penalty=1.0) if X.shape[1] > 1 else []
+        self.training = self._table(X)
+        self.views = Views(self.training.astype(float))
+
+    def _table(self, X: Array) -> Array:
+        return np.column_stack([X[:, self.columns], *(trend.predict(X) for trend in self.trends)]).astype(np.float32)
+
+    def points(self, X: Array) -> Points:
+        return self.views(self._table(X))
+
+    def anchored(self, rows: Array) -> Points:
+        return self.views(self.training[rows])
+
+
+@dataclass(frozen=True)
+class ProcessStage:
+    """One term of a process's mean. With no term, it is the deviation of the noise."""
+
+    inputs: Inputs
+    covariance: Covariance
+    unit: float
+    term: Term | LocalTerm | None = None
+    offset: float = 0.0
+
+    def predict(self, X: Array) -> Array:
+        points, covariance = self.inputs.points(X), self.covariance
+        if self.term is None:
+            return self.unit * covariance.size(points) * covariance.noise_size(points)
+        return self.offset + self.unit * covariance.size(points) * self.term.at(
+            points, covariance, self.inputs.anchored
+        )
+
+
+def fit_processes(
+    X: Array,
+    Y: Array,
+    weight: Array | None,
+    *,
+    columns: Array,
+    groups: Array | None,
+    unbiased: bool,
+    effort: float,
+    seed: int,
+    pulse: Callable[[], None],
+) -> Iterator[tuple[list[ProcessStage], ProcessStage]]:
+    """For each column of Y, the stages of its process's mean, and the deviation of its noise.
+
+    Outliers are discounted, which pulls the fit towards the median; `unbiased` shifts it back to the mean. `effort`,
+    up to 1, scales the work of the two steps that see only part of a large table at a time.
+    """
+    rng, tamed = np.random.default_rng(seed), _tame(Y)
+    centres = np.average(tamed, axis=0, weights=weight)
+    units = np.sqrt(np.average((tamed - centres) ** 2, axis=0, weights=weight))
+    standard = (tamed - centres) / np.where(units > 0, units, 1.0)
+    inputs = Inputs(X, standard, weight, columns)
+    rows = Rows(inputs.views(inputs.training), np.ones(len(X)) if weight is None else weight, groups)
+    covariances = likeliest(rows, standard, round(TUNING_ROWS * effort), rng, pulse)
+    order = rng.permutation(len(X)).astype(np.int32)
+    for j, covariance in enumerate(covariances):
+        terms, residual = _solve(Posterior(rows, standard[:, j], covariance, pulse), order, effort)
+        left = units[j] * covariance.size(rows.points) * residual + Y[:, j] - tamed[:, j]
+        offsets = [centres[j] + unbiased * np.average(left, weights=weight), *[0.0] * (len(terms) - 1)]
+        stages = [ProcessStage(inputs, covariance, units[j], *each) for each in zip(terms, offsets, strict=True)]
+        yield stages, ProcessStage(inputs, covariance, units[j])
+
+
+def _solve(posterior: Posterior, order: Array, effort: float) -> tuple[list[Term | LocalTerm], Array]:
+    if len(order) <= EXACT_ROWS * effort**0.25:
+        return posterior.exact(order)
+    # Cells shrink as the table grows, which holds the time nearly level until they reach their least size.
+    size = int(np.clip(EXACT_ROWS**2 * effort / len(order), 200, 1000))
+    return posterior.by_cells(order[:size], 2 * size)
+
+
+def _tame(Y: Array) -> Array:
+    middle = np.median(Y, axis=0)
+    reach = WILD * np.quantile(np.abs(Y - middle), 0.9, axis=0)
+    reach[reach == 0] = np.inf
+    return np.clip(Y, middle - reach, middle + reach)

@@ -1,0 +1,159 @@
+"""The process's mean, as a series of terms that run from coarse to fine."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.linalg import cho_solve, cholesky, solve_triangular
+from sklearn.utils import gen_batches
+
+from boostlab.learners.process.cells import Cells
+from boostlab.learners.process.covariance import Array, Covariance, Points
+from boostlab.learners.process.likelihood import JITTER, Rows
+
+TAIL = 4  # the degrees of freedom of the Student noise that discounts outliers
+FIRST_ROWS = 8
+STRIP = 256
+
+
+@dataclass(frozen=True)
+class Term:
+    """A weighted sum of covariances with the training rows `anchors`."""
+
+    anchors: Array
+    dual: Array
+
+    def at(self, points: Points, covariance: Covariance, anchored: Callable[[Array], Points]) -> Array:
+        anchors, n_rows = anchored(self.anchors), len(points.values)
+        batches = gen_batches(n_rows, max(1, 2**20 // len(self.dual)))
+        return np.concatenate([covariance.between(points.take(rows), anchors) @ self.dual for rows in batches])
+
+
+@dataclass(frozen=True)
+class LocalTerm:
+    """A term for each cell."""
+
+    cells: Cells
+    terms: list[Term]
+
+    def at(self, points: Points, covariance: Covariance, anchored: Callable[[Array], Points]) -> Array:
+        out = np.zeros(len(points.values))
+        for rows, term in zip(self.cells.split(_nearness(points, covariance), evenly=False), self.terms, strict=True):
+            if len(rows):
+                out[rows] = term.at(points.take(rows), covariance, anchored)
+        return out
+
+
+class Posterior:
+    """Solves for one target. Its methods return the terms and the training residuals, in units of each row's size."""
+
+    def __init__(self, rows: Rows, y: Array, covariance: Covariance, pulse: Callable[[], None]) -> None:
+        self.rows, self.covariance, self.pulse = rows, covariance, pulse
+        self.y = y / covariance.size(rows.points)
+        self.noise = rows.noise(covariance)
+
+    def exact(self, order: Array) -> tuple[list[Term | LocalTerm], Array]:
+        """Each term adds what twice as many rows, taken in `order`, have to say."""
+        matrix = self._signal(order)
+        self._discount_outliers(matrix, order)
+        factor = _factor(matrix, self.noise[order])
+        duals = _nested_solutions(factor, solve_triangular(factor, self.y[order], lower=True, check_finite=False))
+        residual = np.empty(len(order))
+        residual[order] = duals[-1] * self.noise[order]
+        return _increments(order, duals), residual
+
+    def by_cells(self, landmarks: Array, cell_rows: int) -> tuple[list[Term | LocalTerm], Array]:
+        """Exact within each cell, while cells inform one another through the landmarks.
+
+        This is the partially independent conditional of Snelson and Ghahramani (2007).
+        """
+        nearness = _nearness(self.rows.points, self.covariance)
+        cells = Cells(nearness, cell_rows)
+        members = cells.split(nearness, evenly=True)
+        marks = self.rows.points.take(landmarks)
+        among = self.covariance.between(marks, marks)
+        root = _factor(among, JITTER * among.diagonal())
+        precision, evidence = np.eye(len(landmarks)), np.zeros(len(landmarks))
+        for rows, (shared, factor) in zip(members, self._conditionals(members, marks, root, True), strict=True):
+            whitened = solve_triangular(factor, np.c_[shared.T, self.y[rows]], lower=True, check_finite=False)
+            products = whitened.T @ whitened
+            precision += products[:-1, :-1]
+            evidence += products[:-1, -1]
+        factor = cholesky(precision, lower=True)
+        means = _nested_solutions(factor, solve_triangular(factor, evidence, lower=True))
+        local, residual = [], np.empty(len(self.y))
+        # A second pass, as keeping every cell's matrices would take gigabytes.
+        for rows, (shared, factor) in zip(members, self._conditionals(members, marks, root, False), strict=True):
+            dual = cho_solve((factor, True), self.y[rows] - means[-1] @ shared, check_finite=False)
+            local.append(Term(np.r_[landmarks, rows], np.r_[-_back(root, shared @ dual), dual]))
+            residual[rows] = dual * self.noise[rows]
+        return [*_increments(landmarks, [_back(root, mean) for mean in means]), LocalTerm(cells, local)], residual
+
+    def _conditionals(
+        self, members: list[Array], marks: Points, root: Array, first: bool
+    ) -> Iterator[tuple[Array, Array]]:
+        """For each cell, what the landmarks explain of it and the factor of the covariance that they leave."""
+        for rows in members:
+            matrix = self._signal(rows)
+            if first:
+                self._discount_outliers(matrix, rows)
+            across = self.covariance.between(self.rows.points.take(rows), marks).T
+            shared = solve_triangular(root, across, lower=True, overwrite_b=True, check_finite=False)
+            floor = JITTER * matrix.diagonal()
+            matrix -= shared.T @ shared
+            yield shared, _factor(matrix, self.noise[rows] + floor)
+
+    def _signal(self, positions: Array) -> Array:
+        rows = self.rows.take(positions)
+        matrix = np.zeros((len(positions), len(positions)))
+        for strip in gen_batches(len(matrix), STRIP):  # the lower triangle is enough
+            self.pulse()
+            left = slice(strip.stop)
+            matrix[strip, left] = self.covariance.between(rows.points.take(strip), rows.points.take(left))
+            if rows.groups is not None:
+                matrix[strip, left] += self.covariance.group * (rows.groups[strip, None] == rows.groups[left])
+        return matrix
+
+    def _discount_outliers(self, matrix: Array, rows: Array) -> None:
+        """Raise the noise of rows that the fit misses by far, in steps of expectation-maximisation."""
+        usual = self.noise[rows]
+        for _ in range(3 if len(rows) < 300 else 1):
+            dual = cho_solve((_factor(matrix, self.noise[rows]), True), self.y[rows], check_finite=False)
+            self.noise[rows] = (TAIL * usual + (dual * self.noise[rows]) ** 2) / (TAIL + 1)
+            self.pulse()
+
+
+def _factor(matrix: Array, noise: Array) -> Array:
+    """The Cholesky factor of a matrix, given by its lower triangle, plus noise on its diagonal."""
+    total = matrix.copy()
+    np.fill_diagonal(total, total.diagonal() * (1 + JITTER) + noise)
+    return np.asarray(cholesky(total.T, lower=False, overwrite_a=True, check_finite=False).T)
+
+
+def _back(factor: Array, values: Array) -> Array:
+    """Solve with the transpose of as much of the factor as there are values."""
+    padded = np.r_[values, np.zeros(len(factor) - len(values))]
+    return np.asarray(solve_triangular(factor, padded, lower=True, trans="T", check_finite=False))[: len(values)]
+
+
+def _nested_solutions(factor: Array, forward: Array) -> list[Array]:
+    """A leading block of a Cholesky factor solves the problem for the leading rows, so coarser fits come free."""
+    counts = [len(forward)]
+    while counts[-1] >= 2 * FIRST_ROWS:
+        counts.append(counts[-1] // 2)
+    return [_back(factor, forward[:count]) for count in reversed(counts)]
+
+
+def _increments(anchors: Array, duals: list[Array]) -> list[Term | LocalTerm]:
+    earlier = [np.zeros(0), *duals[:-1]]
+    return [
+        Term(anchors[: len(dual)], dual - np.pad(last, (0, len(dual) - len(last))))
+        for dual, last in zip(duals, earlier, strict=True)
+    ]
+
+
+def _nearness(points: Points, covariance: Covariance) -> Array:
+    """Coordinates in which near rows are the most alike."""
+    return points.ranks * np.sqrt(
+        covariance.smooth * covariance.smooth_weights + covariance.rough * covariance.rough_weights**2
+    )
