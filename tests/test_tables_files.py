@@ -144,8 +144,9 @@ def test_the_sheet_is_chosen_or_asked_for():
 def test_parquet_types():
     columns = {" d ": [date(2024, 2, 1)], "d": [Decimal("0.3")], "id": ["007"], "n": [-999], "list": [["a"]]}
     table = read_table(parquet(columns), na_values=["-999"])
-    assert list(table) == ["d", "d_2", "id", "n", "list"]
-    assert [dtype.kind for dtype in table.dtypes] == [*"MfOfO"]
+    assert list(table) == ["d", "d_2", "id", "n"]
+    assert "'list'" in table.attrs["notes"][0]
+    assert [dtype.kind for dtype in table.dtypes] == [*"MfOf"]
     assert table.iloc[0, :3].tolist() == [pd.Timestamp("2024-02-01"), 0.3, "007"]
     assert np.isnan(table["n"][0])
 

@@ -7,10 +7,15 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from boostlab.tables import read_table
+from boostlab.tables import delimited, read_table
 
 XY = {"x": [1.5, 3.0], "y": [2, 4]}
 UNNAMED = {"column_1": [1.5, 3.0], "column_2": [2, 4]}
+
+
+@pytest.fixture(autouse=True, params=[1, 10**9], ids=["arrow", "by row"])
+def both_ways_of_splitting(request, monkeypatch):
+    monkeypatch.setattr(delimited, "_TAIL_BYTES", request.param)
 
 
 def contents(table):

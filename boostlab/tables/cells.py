@@ -7,7 +7,6 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 Cells: TypeAlias = pa.ChunkedArray  # one column, as text
-
 PADDING = " \t\r\n\0\x1a\u00a0\u2009\u202f\u3000\u200b\ufeff"
 GROUPING = " '’\u00a0\u2009\u202f"
 MINUS = "−–"

@@ -25,7 +25,7 @@ from boostlab.tables.cells import (
 from boostlab.tables.dates import are_serial_days, date_readings, formatted_dates, iso_dates, serial_dates
 from boostlab.tables.grid import Grid
 from boostlab.tables.layout import unique_names
-from boostlab.tables.numbers import TWO_WAYS, decimal_votes, identifier, plain_numbers, respelled
+from boostlab.tables.numbers import TWO_WAYS, comma_numbers, decimal_votes, identifier, plain_numbers, respelled
 from boostlab.tables.options import Options
 
 _FLAG = "(?i:true|false)"
@@ -45,8 +45,6 @@ def typed_table(grid: Grid, options: Options) -> pd.DataFrame:
         cells, grid.columns[position] = grid.columns[position], None
         column = _Column(name, grid, grid.stored.get(position), options, shown).convert(cells)
         columns[name] = column if callable(column) else _series(column)
-        if len(cells) > 100_000:
-            pa.default_memory_pool().release_unused()
     for name, column in columns.items():
         columns[name] = _series(column()) if callable(column) else column
     table = pd.DataFrame(columns, copy=False)
@@ -180,6 +178,8 @@ class _Column:
         )
 
     def _parsed(self, cells: Cells, typed: Cells, plain: Cells | None, mark: str) -> Cells:
+        if mark == "," and self.stored is None and (quick := comma_numbers(cells)) is not None:
+            return self._finished(cells, quick)
         if plain is None or mark == ",":
             if (index := first(pc.invert(matches(typed, NUMBER[mark])))) is not None:
                 self._refuse(cells, index, "numbers" if mark == "." else "numbers with a decimal comma")
@@ -202,7 +202,7 @@ class _Column:
             if self.options.date_format == "excel":
                 return serial_dates(values)
             self.grid.layout.notes.append(
-                f"Column {self.name!r} stays numeric. If it holds a spreadsheet's day numbers, pass date_format='excel'."
+                f"Column {self.name!r} stays numeric. If it holds spreadsheet day numbers, pass date_format='excel'."
             )
         return values
 

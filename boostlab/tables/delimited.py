@@ -3,7 +3,8 @@
 import csv
 import io
 import re
-from collections.abc import Iterator
+from array import array
+from collections.abc import Iterable, Iterator
 from itertools import chain, islice
 
 import numpy as np
@@ -11,14 +12,15 @@ import pyarrow as pa
 import pyarrow.csv
 from charset_normalizer import from_bytes
 
-from boostlab.tables.cells import PADDING
+from boostlab.tables.cells import PADDING, Cells
 from boostlab.tables.grid import Grid
 from boostlab.tables.layout import HEAD_ROWS, Layout, Row, find_layout, fits
 from boostlab.tables.options import Options
 from boostlab.tables.separators import WHITESPACE, find_separator
 
 _HEAD_CHARACTERS = 20_000
-_BATCH_CELLS = 200_000
+_TAIL_BYTES = 2000
+_BATCH_CELLS = 50_000
 
 
 def read_delimited(data: bytes, options: Options) -> Grid:
@@ -27,7 +29,7 @@ def read_delimited(data: bytes, options: Options) -> Grid:
     head = _head(data)
     declared = re.fullmatch(r'"?sep=([ -!#-~\t])"?[,;\t]*\s*', head[0], re.IGNORECASE)  # Excel's hint
     sep = options.sep or (declared[1] if declared else find_separator(head))
-    rows = list(islice(_rows(data, sep, 2 if declared else 1), len(head)))
+    rows = list(islice(_rows(data, sep, skip=1 if declared else 0), len(head)))
     layout = find_layout(rows, options, "line")
     if encoding == "cp1252" and not options.encoding:
         layout.notes.append("Read the text as Western European. If letters look wrong, pass encoding=.")
@@ -35,7 +37,7 @@ def read_delimited(data: bytes, options: Options) -> Grid:
     regular = sep != WHITESPACE and not (b'"' in data and f'{sep} "'.encode() in data)
     grid = _regular_grid(data, sep, layout) if regular else None
     if grid is None:
-        grid = _irregular_grid(data, sep, layout)
+        grid = _irregular_grid(_rows(data, sep, skip=layout.start - 1), layout)
     if regular and not grid.misfits and encoding == "utf_8" and sep != ";":
         grid.clean_sep = sep
     grid.usual_decimal = None if sep == ";" else "."
@@ -80,9 +82,9 @@ def _head(data: bytes) -> list[str]:
     return head
 
 
-def _rows(data: bytes, sep: str, start: int) -> Iterator[Row]:
-    """Each row from line `start` on, with the line on which it begins."""
-    lines = islice(enumerate(_lines(data), 1), start - 1, None)
+def _rows(data: bytes, sep: str, skip: int, above: int = 0) -> Iterator[Row]:
+    """Each row after `skip` lines, with the line on which it begins. The file has `above` lines before `data`."""
+    lines = islice(enumerate(_lines(data), above + 1), skip, None)
     for number, line in lines:
         if '"' not in line:
             cells = line.split() if sep == WHITESPACE else line.rstrip("\r\n").split(sep)
@@ -104,40 +106,60 @@ def _unclosed(line: int) -> Iterator[str]:
 
 
 def _regular_grid(data: bytes, sep: str, layout: Layout) -> Grid | None:
-    """Split at Arrow's speed, if every line is one whole row."""
+    """Split at Arrow's speed, if every line is one whole row. The last lines may be a footer, so they go one by one."""
+    end = data.rfind(b"\n", 0, -_TAIL_BYTES) + 1
+    quoted = b'"' in data
+    if not end or (quoted and data.count(b'"', 0, end) % 2):
+        return None
     names = [str(position) for position in range(layout.width)]
     try:
-        table = pyarrow.csv.read_csv(
-            pa.BufferReader(data),
-            pyarrow.csv.ReadOptions(column_names=names, skip_rows=layout.start - 1, block_size=4 << 20),
-            pyarrow.csv.ParseOptions(delimiter=sep, newlines_in_values=b'"' in data, ignore_empty_lines=False),
+        batches = pyarrow.csv.open_csv(
+            pa.BufferReader(pa.py_buffer(data)[:end]),
+            pyarrow.csv.ReadOptions(column_names=names, skip_rows=layout.start - 1, use_threads=False),
+            pyarrow.csv.ParseOptions(delimiter=sep, newlines_in_values=quoted, ignore_empty_lines=False),
             pyarrow.csv.ConvertOptions(
-                column_types=dict.fromkeys(names, pa.string()),
-                null_values=[""],
-                strings_can_be_null=True,
-                check_utf8=False,
+                column_types=dict.fromkeys(names, pa.string()), null_values=[""], strings_can_be_null=True
             ),
         )
+        body = _gathered((batch.columns for batch in batches), layout.width)
     except pa.ArrowInvalid:
         return None
-    lines = np.arange(layout.start, data.count(b"\n") + (not data.endswith(b"\n")) + 1, dtype=np.int32)
-    return Grid(layout, table.columns, lines) if len(lines) == table.num_rows else None
+    last = data.count(b"\n", 0, end)
+    lines = np.arange(layout.start, last + 1, dtype=np.int32)
+    if len(lines) != len(body[0]) or not len(lines):
+        return None
+    tail = _irregular_grid(_rows(data[end:], sep, skip=0, above=last), layout)
+    columns = [pa.chunked_array(upper.chunks + lower.chunks) for upper, lower in zip(body, tail.columns, strict=True)]
+    return Grid(layout, columns, np.concatenate([lines, tail.lines]), tail.misfits)
 
 
-def _irregular_grid(data: bytes, sep: str, layout: Layout) -> Grid:
+def _irregular_grid(rows: Iterator[Row], layout: Layout) -> Grid:
     """Split row by row, setting aside the rows of another width."""
-    width, misfits = layout.width, {}
-    rows = _rows(data, sep, layout.start)
-    chunks: list[list[pa.Array]] = [[] for _ in range(width)]
-    lines = [np.empty(0, np.int32)]
-    while batch := list(islice(rows, _BATCH_CELLS // width + 1)):
-        for line, cells in batch:
-            if len(cells) != width:
-                tidy = [cell.strip(PADDING) for cell in cells]
-                if any(tidy) and not fits(tidy, width):
-                    misfits[line] = Row(line, tidy)
-                cells[:] = (tidy + [""] * width)[:width]
-        lines.append(np.array([row.line for row in batch], np.int32))
-        for column, part in zip(chunks, zip(*(row.cells for row in batch), strict=True), strict=True):
-            column.append(pa.array(part, pa.string()))
-    return Grid(layout, [pa.chunked_array(column, pa.string()) for column in chunks], np.concatenate(lines), misfits)
+    width, misfits, lines = layout.width, {}, array("i")
+
+    def batches() -> Iterator[list[pa.Array]]:
+        while batch := list(islice(rows, _BATCH_CELLS // width + 100)):
+            for line, cells in batch:
+                lines.append(line)
+                if len(cells) != width:
+                    tidy = [cell.strip(PADDING) for cell in cells]
+                    if any(tidy) and not fits(tidy, width):
+                        misfits[line] = Row(line, tidy)
+                    cells[:] = (tidy + [""] * width)[:width]
+            columns = zip(*(row.cells for row in batch), strict=True)
+            yield [pa.array([cell or None for cell in column], pa.string()) for column in columns]
+
+    return Grid(layout, _gathered(batches(), width), np.array(lines), misfits)
+
+
+def _gathered(batches: Iterable[list[pa.Array]], width: int) -> list[Cells]:
+    """Each column in one block of memory. Unlike many small blocks, it goes back to the system once it is converted."""
+    schema = pa.schema({"cells": pa.string()})
+    blocks = [io.BytesIO() for _ in range(width)]
+    writers = [pa.ipc.new_stream(block, schema) for block in blocks]
+    for batch in batches:
+        for writer, cells in zip(writers, batch, strict=True):
+            writer.write_batch(pa.record_batch([cells], schema=schema))
+    for writer in writers:
+        writer.close()
+    return [pa.ipc.open_stream(block.getvalue()).read_all()["cells"] for block in blocks]

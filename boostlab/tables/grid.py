@@ -33,11 +33,10 @@ class Grid:
         return f"{self.layout.word} {self.lines[index]}"
 
     def keep(self, rows: np.ndarray) -> None:
-        if rows.all():
-            return
         self.lines = self.lines[rows]
+        prefix = rows[: len(self.lines)].all()  # a slice costs no copy
         for position, column in enumerate(self.columns):  # one at a time, to spare memory
-            self.columns[position] = column.filter(rows)
+            self.columns[position] = column[: len(self.lines)] if prefix else column.filter(rows)
         self.stored = {position: mask.filter(rows) for position, mask in self.stored.items()}
 
 

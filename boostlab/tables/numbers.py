@@ -22,6 +22,13 @@ def plain_numbers(cells: Cells) -> Cells | None:
     return None
 
 
+def comma_numbers(cells: Cells) -> Cells | None:
+    """The same, if a decimal comma is all that differs."""
+    if pc.any(pc.match_substring(cells, ".")).as_py():
+        return None
+    return plain_numbers(pc.replace_substring(cells, ",", "."))
+
+
 def decimal_votes(cells: Cells) -> dict[str, int]:
     """For each decimal mark, how many cells are numbers under it alone."""
     point, comma = (matches(cells, NUMBER[mark]) for mark in ".,")

@@ -12,15 +12,10 @@ from boostlab.tables.options import Options, check_expanded
 def read_parquet(data: bytes, options: Options) -> pd.DataFrame:
     """The file's columns. A stored index is one of them, unless it only numbers the rows."""
     try:
-        table = _read_within_limit(data)
-    except (pa.ArrowException, OSError) as error:
+        table, nested = _read_within_limit(data)
+        fields = _fields(table)
+    except (pa.ArrowException, OSError, KeyError, TypeError) as error:
         raise ValueError(f"The file is not readable as Parquet ({error}). Save it again.") from error
-    fields = [(field.name, column) for field, column in zip(table.schema, table.columns, strict=True)]
-    fields = [(name, c) for name, c in fields if not (name == "__index_level_0__" and pa.types.is_integer(c.type))]
-    for index in (table.schema.pandas_metadata or {}).get("index_columns", []):
-        if isinstance(index, dict) and index["name"] is not None:  # pandas stores an even sequence as its bounds
-            steps = range(index["start"], index["stop"], index["step"])[: table.num_rows]
-            fields.append((str(index["name"]), pa.chunked_array([steps], pa.int64())))
     if not table.num_rows or not fields:
         raise ValueError("The table has no rows of data.")
     names = unique_names("index" if name == "__index_level_0__" else name for name, _ in fields)
@@ -31,21 +26,40 @@ def read_parquet(data: bytes, options: Options) -> pd.DataFrame:
     if options.na_values:
         marks = [*options.na_values, *pd.to_numeric(pd.Series(options.missing), errors="coerce").dropna()]
         columns = {name: column.mask(column.astype(object).isin(marks)) for name, column in columns.items()}
-    return pd.DataFrame(columns)
+    result = pd.DataFrame(columns)
+    result.attrs["notes"] = [f"Left out column {name!r}, whose cells hold lists or records." for name in nested]
+    return result
 
 
-def _read_within_limit(data: bytes) -> pa.Table:
+def _fields(table: pa.Table) -> list[tuple[str, pa.ChunkedArray]]:
+    fields = [(field.name, column) for field, column in zip(table.schema, table.columns, strict=True)]
+    fields = [(name, c) for name, c in fields if not (name == "__index_level_0__" and pa.types.is_integer(c.type))]
+    for index in (table.schema.pandas_metadata or {}).get("index_columns", []):
+        if isinstance(index, dict) and index["name"] is not None:  # pandas stores an even sequence as its bounds
+            steps = range(index["start"], index["stop"], index["step"])[: table.num_rows]
+            fields.append((str(index["name"]), pa.chunked_array([steps], pa.int64())))
+    return fields
+
+
+def _read_within_limit(data: bytes) -> tuple[pa.Table, list[str]]:
+    """The columns of single values, and the names of the nested ones, whose size cannot be known beforehand."""
     meta = pq.read_metadata(pa.BufferReader(data))
-    chunks = [meta.row_group(i).column(j) for i in range(meta.num_row_groups) for j in range(meta.num_columns)]
-    size = sum(max(chunk.total_uncompressed_size, 8 * chunk.num_values) for chunk in chunks)
-    check_expanded(size)
+    # Not the column chunks' own metadata: where that is damaged, asking for it aborts the process.
+    groups = [meta.row_group(index) for index in range(meta.num_row_groups)]
+    leaves = [meta.schema.column(index) for index in range(meta.num_columns)]
+    size = sum(group.num_rows for group in groups) * sum(max(leaf.length, 8) for leaf in leaves)
+    check_expanded(max(size, sum(group.total_byte_size for group in groups)))
     # A long text that repeats is stored once, so it is measured before it is written out for each row.
-    texts = sorted({chunk.path_in_schema for chunk in chunks if chunk.physical_type == "BYTE_ARRAY"})
-    table = pq.ParquetFile(pa.BufferReader(data), read_dictionary=texts).read(use_threads=False)
+    texts = [leaf.path for leaf in leaves if leaf.physical_type == "BYTE_ARRAY"]
+    file = pq.ParquetFile(pa.BufferReader(data), read_dictionary=texts)
+    nested = [field.name for field in file.schema_arrow if pa.types.is_nested(field.type)]
+    flat = [name for name in file.schema_arrow.names if name not in nested]
+    table = file.read(flat if nested else None, use_threads=False)
+    table.validate(full=True)
     repeated = [chunk for column in table.columns for chunk in column.chunks if pa.types.is_dictionary(chunk.type)]
     lengths = (pc.binary_length(chunk.dictionary).take(chunk.indices) for chunk in repeated if _is_text(chunk))
-    check_expanded(sum(pc.sum(length).as_py() or 0 for length in lengths) + 8 * table.num_rows * table.num_columns)
-    return table
+    check_expanded(size + sum(pc.sum(length).as_py() or 0 for length in lengths))
+    return table, nested
 
 
 def _is_text(chunk: pa.DictionaryArray) -> bool:

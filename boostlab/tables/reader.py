@@ -103,9 +103,7 @@ def _read(source: object, options: Options) -> pd.DataFrame:
         if data.startswith(signature):
             raise ValueError(f"The file is {what}.")
     if data.startswith(b"PAR1") and b"\0" in data[:4096]:  # a CSV's first name may be PAR1
-        table = read_parquet(data, options)
-        table.attrs["notes"] = []
-        return table
+        return read_parquet(data, options)
     grid = read_workbook(data, options) if data.startswith(b"PK\x03\x04") else read_delimited(data, options)
     del data  # frees the file's bytes before the columns are converted
     keep_data_rows(grid, options)

@@ -9,15 +9,16 @@ from boostlab.tables.layout import is_comment, usual_width
 WHITESPACE = " "
 ONE_COLUMN = "\x1f"  # the unit separator, which typed text never holds
 
+_COMMENT_OR_QUOTED = re.compile(r'(^#[^\r\n]*)|"([^"]*)"', re.MULTILINE)
 _HAS_NUMBER = re.compile(r"(?<![^\s,;|])[-+]?\.?\d")
 _SEVERAL_NUMBERS = re.compile(r"[-+\d.,:/eE]*\d\.?[\s;|]+[-+\d.,:/eE\s;|]+")
 
 
 def find_separator(lines: Sequence[str]) -> str:
     """The separator that best explains the first lines. Ties go to the one that is rarest inside cells."""
-    text = "".join(line for line in lines if not is_comment([line.lstrip()])) or "".join(lines)
-    text = re.sub(r'"([^"]*)"', lambda quoted: re.sub(r"[\s,;|]", "", quoted[1]), text)
+    text = _COMMENT_OR_QUOTED.sub(lambda found: found[1] or re.sub(r"[\s,;|#]", "", found[2]), "".join(lines))
     kept = [line for line in text.splitlines() if line.strip(PADDING)]
+    kept = [line for line in kept if not is_comment([line.lstrip()])] or kept
     return max(("\t", ";", "|", ",", ONE_COLUMN, WHITESPACE), key=lambda sep: _score(kept, sep))
 
 

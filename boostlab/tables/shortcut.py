@@ -21,6 +21,7 @@ from boostlab.tables.numbers import identifier, plain_numbers
 from boostlab.tables.options import Options
 
 LARGE = 2_000_000  # bytes
+_LARGEST_UPLOAD = 120_000_000  # pandas holds the table twice for a moment, on top of the upload
 _START = 1 << 17
 # Earlier versions round the last digit wrongly, and are no faster than the cell-by-cell route.
 _EXACT = tuple(map(int, pd.__version__.split(".")[:2])) >= (3, 1)
@@ -31,10 +32,16 @@ def read_clean(source: Path | bytes, options: Options) -> pd.DataFrame | None:
     cell_options = (options.decimal_mark, options.na_values, options.date_format, options.skip_lines, options.footer)
     if not _EXACT or any(cell_options) or options.encoding or options.text_columns or options.number_columns:
         return None
+    if isinstance(source, bytes) and len(source) > _LARGEST_UPLOAD:
+        return None
     try:
         with _open(source) as file:
             start = read_delimited(file.read(_START) + file.readline(), options)
-        return _read_rest(source, start, options) if start.clean_sep else None
+            file.seek(-min(file.tell(), _START), io.SEEK_END)
+            last = file.read().rstrip(b"\r\n").rpartition(b"\n")[2]
+        if not start.clean_sep or last.count(start.clean_sep.encode()) < start.layout.width - 1:  # a footer
+            return None
+        return _read_rest(source, start, options)
     except ValueError:  # the other route knows the line, and words the message
         return None
 
@@ -51,6 +58,7 @@ def _read_rest(source: Path | bytes, start: Grid, options: Options) -> pd.DataFr
         return None
     if any(are_serial_days(layout.names[j], numbers[j]) for j in numbers):
         return None
+    marks = sorted(MISSING_VALUE)
     with warnings.catch_warnings(action="ignore", category=pd.errors.DtypeWarning):
         table = pd.read_csv(
             source if isinstance(source, Path) else io.BytesIO(source),
@@ -61,7 +69,7 @@ def _read_rest(source: Path | bytes, start: Grid, options: Options) -> pd.DataFr
             compression=None,
             dtype={j: str for j in texts if plain_numbers(cells[j]) is not None},  # slow, so only where needed
             keep_default_na=False,
-            na_values={j: sorted(MISSING_VALUE) if j in numbers else [""] for j in range(layout.width)},
+            na_values={j: marks if j in numbers else [""] for j in range(layout.width)} if texts else marks,
         )
     if table.shape[1] != layout.width or not all(_agrees(table[j], numbers[j], cells[j]) for j in numbers):
         return None
