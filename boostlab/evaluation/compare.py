@@ -12,9 +12,11 @@ from boostlab.core.inputs import as_table, target_names
 from boostlab.core.losses import Array, make_loss
 from boostlab.core.pipeline import ModifiedPipeline
 from boostlab.core.scores import METRICS, residual_scores, spread
+from boostlab.drawing.scene import Scene
 from boostlab.evaluation.contenders import ALONE, BASE, BOOSTED, MODELS, check_model, contenders, predict_fold
 from boostlab.evaluation.folds import Folds, make_folds
 from boostlab.evaluation.jobs import Progress, run_jobs
+from boostlab.evaluation.plots import fold_chart, learning_chart
 from boostlab.evaluation.verdict import CONFIDENCE, paired_gain
 from boostlab.seeds import draw_seed
 
@@ -143,6 +145,16 @@ class Comparison:
         self.folds = labels.join(pd.DataFrame(scores.reshape(len(keys), -1), columns=SCORES))
         self.table = _summary(scores.mean(axis=1), pd.Index(MODELS, name="model"))
         self.by_target = _summary(scores, pd.MultiIndex.from_frame(labels[labels["fold"] == 0][["target", "model"]]))
+
+    def plot(self, learning_curve: bool = False) -> Any:
+        """A matplotlib figure of each target's error fold by fold, and if asked of the learning curve, which refits."""
+        from boostlab.drawing.still import figure  # matplotlib is slow to load
+
+        charts = [fold_chart(self.folds, name, "Held-out MAE") for name in self._names]
+        charts += [learning_chart(self.learning_curve())] if learning_curve else []
+        return figure(
+            Scene(list(charts), 0, columns=2 if len(charts) in (2, 4) else min(len(charts), 3)), 0, self.sentence
+        )
 
     def learning_curve(self, progress: Progress = None) -> pd.DataFrame:
         """Held-out MAE of the base and the boosted model against the number of training rows, on the same folds.

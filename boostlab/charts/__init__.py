@@ -1,0 +1,1 @@
+"""From a run to a scene: the views, and the exports made from them."""

@@ -1,0 +1,81 @@
+"""Bias and variance, by stage and along an input."""
+
+from typing import Any
+
+import numpy as np
+
+from boostlab.charts.subject import Subject
+from boostlab.charts.views.overview import loss_chart
+from boostlab.charts.views.pending import pending
+from boostlab.drawing.axes import column_axis, from_zero, sampled, spanning, stage_axis
+from boostlab.drawing.scene import Array, Axis, Chart, Mark, Scene, Staged, Table, Values
+
+_PARTS = {
+    "bias2": ("bias²", "blue"),
+    "bias2_plus_noise": ("bias² + noise", "blue"),
+    "variance": ("variance", "orange"),
+    "noise": ("noise", "green"),
+    "error": ("error", "ink"),
+}
+
+
+def build(subject: Subject) -> Scene:
+    if note := pending(subject, "bias_variance", "Bias and variance"):
+        return Scene([note, loss_chart(subject)], subject.last)
+    result = subject.run.studies["bias_variance"]
+    parts = {name: part[:, :, subject.j] for name, part in result.parts.items()}
+    means = {name: part.mean(axis=1) for name, part in parts.items()}
+    label, stages = subject.titled("Squared error", "²"), np.arange(len(means["error"]), dtype=float)
+    lines = [_line(name, stages, mean) for name, mean in means.items()]
+    by_stage = Chart(
+        "By stage", stage_axis(len(stages) - 1), from_zero(label, *means.values()), [subject.cursor(), *lines]
+    )
+    name = subject.against if subject.against in result.X.columns else subject.inputs[0]
+    x, x_axis = column_axis(result.X[name], subject.run.problem.titled(name))
+    along = Chart(f"Along {name}", x_axis, *_along(parts, x, label, smooth=not result.exact))
+    rows: list[list[str | int]] = [[_PARTS[name][0], i] for i, name in enumerate(means)]
+    table = Table("Mean over rows", ["Part", "stage {stage}"], rows, Staged(np.column_stack(list(means.values()))))
+    return Scene([by_stage, along, _refits(subject, result, x, x_axis), table], subject.last, caption=result.note)
+
+
+def _line(name: str, x: Array, y: Any) -> Mark:
+    return Mark("line", {"x": x, "y": y}, _PARTS[name][1], _PARTS[name][0], dashed=name == "error")
+
+
+def _along(parts: dict[str, Array], x: Array, label: str, smooth: bool) -> tuple[Axis, list[Mark]]:
+    order = np.argsort(x)[: np.isfinite(x).sum()]
+    # Each real row has its own noise, so neighbours are averaged.
+    groups = np.array_split(order, max(1, min(12, len(order)) if smooth else len(order)))
+    centres = np.array([x[group].mean() if group.size else np.nan for group in groups])
+    curves = {
+        name: np.column_stack([part[:, g].sum(axis=1) / max(g.size, 1) for g in groups]) for name, part in parts.items()
+    }
+    marks = [_line(name, centres, Staged(curve)) for name, curve in curves.items()]
+    return Axis(label, Staged(np.maximum(curves["error"].max(axis=1), 1e-300)[:, None] * [0, 1.05])), marks
+
+
+def _refits(subject: Subject, result: Any, x: Array, x_axis: Axis) -> Chart:
+    mean, spread = result.mean_prediction[:, :, subject.j], 2 * np.sqrt(result.parts["variance"][:, :, subject.j])
+    if not result.exact:
+        points = Mark("points", {"x": x, "y": Staged(spread / 2)}, "orange")
+        return Chart(
+            "How much refits disagree", x_axis, from_zero(subject.titled("Standard deviation"), spread / 2), [points]
+        )
+    assert subject.run.problem.curve
+    truth, start = subject.run.problem.curve.truth(x), mean[0]
+    band: dict[str, Values] = {
+        "x": x,
+        "y": Staged(mean - spread - start, start),
+        "y2": Staged(mean + spread - start, start),
+    }
+    marks = [
+        Mark("band", band, "orange", "± 2 standard deviations"),
+        Mark("line", {"x": x, "y": truth}, "green", "truth"),
+        Mark("line", {"x": x, "y": Staged(mean - start, start)}, "blue", "mean fit"),
+    ]
+    return Chart(
+        "Refits",
+        x_axis,
+        Axis(subject.titled(), spanning(truth, *sampled(mean + spread), *sampled(mean - spread))),
+        marks,
+    )

@@ -1,0 +1,33 @@
+"""A comparison's charts."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from boostlab.drawing.axes import category_axis, from_zero, limits, loss_axis
+from boostlab.drawing.scene import Axis, Chart, Mark
+
+_COLOURS = {"base": "muted", "learner alone": "pink", "boosted": "blue"}
+
+
+def fold_chart(scores: pd.DataFrame, target: Any, label: str) -> Chart:
+    folds = scores[scores["target"] == target].pivot(index="fold", columns="model", values="mae")
+    mae, places = folds[list(_COLOURS)].to_numpy(), np.arange(3.0)
+    marks = [Mark("line", {"x": places, "y": fold}, "muted", size=0.4) for fold in mae]
+    marks += [
+        Mark("points", {"x": np.full(len(mae), i), "y": mae[:, i]}, colour)
+        for i, colour in enumerate(_COLOURS.values())
+    ]
+    return Chart(f"{target}, fold by fold", category_axis("Model", list(_COLOURS)), loss_axis(label, mae), marks)
+
+
+def learning_chart(curve: pd.DataFrame) -> Chart:
+    rows = curve["rows"].to_numpy(dtype=float)
+    marks = [
+        Mark(kind, {"x": rows, "y": curve[name].to_numpy()}, _COLOURS[name], name if kind == "line" else "")
+        for name in ("base", "boosted")
+        for kind in ("line", "points")
+    ]
+    x_axis = Axis("Training rows", limits(rows, robust=False, zero=True), whole=True)
+    return Chart("Learning curve", x_axis, from_zero("Held-out MAE", curve[["base", "boosted"]].to_numpy()), marks)

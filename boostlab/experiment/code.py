@@ -1,0 +1,154 @@
+"""A short script that rebuilds a run's model with no panel."""
+
+import inspect
+import sys
+from typing import Any
+
+import numpy as np
+
+from boostlab.core.bases import needs_fit
+from boostlab.experiment.build import build_model
+from boostlab.experiment.run import Run
+from boostlab.experiment.settings import Settings
+from boostlab.learners.catalogue import Learner
+
+_WIDTH = 100
+
+
+class _NoSource(Exception):
+    """The value is a Python object that cannot be written out."""
+
+
+class _Script:
+    def __init__(self) -> None:
+        self.imports: dict[str, set[str]] = {}
+        self.lines: list[str] = []
+
+    def name(self, thing: Any) -> str:
+        """The name of a class or function, imported from the shortest public module that has it."""
+        path, name = (getattr(thing, "__module__", None) or "numpy").split("."), getattr(thing, "__name__", "")
+        for module in (".".join(path[: i + 1]) for i in range(len(path))):
+            if module != "__main__" and getattr(sys.modules.get(module), name, None) is thing:
+                return self.imported(module, name)
+        raise _NoSource
+
+    def imported(self, module: str, name: str) -> str:
+        self.imports.setdefault(module, set()).add(name)
+        return name
+
+    def source(self, value: Any) -> str:
+        """Python for a value. Text goes through `repr`, so that it stays text."""
+        if isinstance(value, np.ndarray):
+            return f"{self.name(np.array)}({self.source(value.tolist())})"
+        value = value.item() if isinstance(value, np.generic) else value
+        if isinstance(value, float) and not np.isfinite(value):
+            return f"float('{value}')"
+        if isinstance(value, str | int | float | slice | None):
+            return repr(value)
+        if isinstance(value, list | tuple):
+            items = ", ".join(map(self.source, value))
+            return f"[{items}]" if isinstance(value, list) else f"({items}{',' * (len(value) == 1)})"
+        if isinstance(value, dict):
+            return "{" + ", ".join(f"{self.source(k)}: {self.source(v)}" for k, v in value.items()) + "}"
+        if not hasattr(value, "get_params") or isinstance(value, type):
+            return self.name(value)
+        arguments = [f"{key}={self.source(each)}" for key, each in _changed(value).items()]
+        if isinstance(value, Learner):
+            arguments = [repr(value.name), *(each for each in arguments if not each.startswith("name="))]
+        return f"{self.name(type(value))}({', '.join(arguments)})"
+
+    def call(self, start: str, arguments: list[str]) -> None:
+        line = f"{start}({', '.join(arguments)})"
+        self.lines += [line] if len(line) <= _WIDTH else [f"{start}(", *(f"    {each}," for each in arguments), ")"]
+
+    def text(self) -> str:
+        imports = [f"from {module} import {', '.join(sorted(names))}" for module, names in sorted(self.imports.items())]
+        return "\n".join([*imports, "", *self.lines, ""])
+
+
+def to_code(run: Run, stage: int) -> str:
+    """Python that defines `model`, cut at `stage`. A DataFrame that was given as data is called `data`."""
+    settings, problem, script = run.settings, run.problem, _Script()
+    _write_data(script, settings)
+    if problem.n_left_out:
+        script.lines.append(f"rows = data.dropna(subset={problem.needed!r})")
+    _write_split(script, settings, "rows" if problem.n_left_out else "data")
+    target = problem.targets[0] if len(problem.targets) == 1 else problem.targets
+    script.lines += [f"inputs = {list(problem.X.columns)!r}", f"target = {target!r}", ""]
+
+    model, chooses_stage = build_model(settings), settings.is_auto or settings.early_stopping
+    if not chooses_stage:
+        model.set_params(n_stages=stage)
+    script.call(f"model = {script.name(type(model))}", _arguments(script, model))
+    arguments = ["train[inputs]", "train[target]"]
+    if settings.weights is not None:
+        arguments.append(f"sample_weight=train[{settings.weights!r}]")
+    if settings.error_bars is not None:
+        arguments.append(f"sample_weight=1 / train[{settings.error_bars!r}] ** 2")
+    if chooses_stage and settings.split_by:
+        arguments.append(f"groups=train[{list(settings.split_by)!r}]")
+    if chooses_stage and run.stopped:
+        arguments.append(f"monitor=lambda stage, _: stage >= {len(run.workings) - 1}")
+    script.call("model.fit", arguments)
+    if chooses_stage and stage < run.last:
+        script.lines.append(f"model = model.truncated({stage})")
+    if problem.has_held_out:
+        script.lines.append('print("Held-out R²:", model.score(test[inputs], test[target]))')
+    return script.text()
+
+
+def _write_data(script: _Script, settings: Settings) -> None:
+    source = settings.data
+    if source.example:
+        names = ("n_samples", "noise", "outliers") if source.simulated else ()
+        options = [f"{name}={getattr(settings, name)!r}" for name in names]
+        options += [f"seed={settings.random_state}"] if source.simulated else []
+        arguments = ", ".join([repr(source.example.name), *options])
+        script.lines.append(f"data = {script.imported('boostlab.datasets', 'load_example')}({arguments}).frame")
+    elif source.path:
+        options = [f"{key}={script.source(value)}" for key, value in source.read_options.items() if key.isidentifier()]
+        script.call(f"data = {script.imported('boostlab', 'read_table')}", [repr(source.path), *options])
+    else:
+        script.lines.append("# `data` is the DataFrame that you gave to Lab.")
+
+
+def _write_split(script: _Script, settings: Settings, table: str) -> None:
+    if settings.split == "published":
+        script.lines.append(f'train, test = ({table}[{table}["split"] == part] for part in ("train", "test"))')
+    elif settings.test_size:
+        arguments = [table, repr(settings.test_size), repr(settings.split)]
+        arguments += [f"by={list(settings.split_by)!r}"] if settings.split_by else []
+        script.call(
+            f"train, test = {script.imported('boostlab', 'split_table')}", [*arguments, f"seed={settings.random_state}"]
+        )
+    else:
+        script.lines.append(f"train = {table}")
+    if settings.added:
+        frame, concat = script.imported("pandas", "DataFrame"), script.imported("pandas", "concat")
+        script.lines.append(f"added = {frame}({list(settings.added)!r}, columns=['x', 'y'])")
+        script.lines.append(f"train = {concat}([train, added], ignore_index=True)")
+
+
+def _arguments(script: _Script, model: Any) -> list[str]:
+    arguments = []
+    for key, value in _changed(model).items():
+        try:
+            if key == "base" and any(map(_is_trained, value if isinstance(value, list) else [value])):
+                raise _NoSource
+            arguments.append(f"{key}={script.source(value)}")
+        except _NoSource:
+            script.lines.append(f"# Define `{key}` first: it is the Python object that you gave to Lab.")
+            arguments.append(f"{key}={key}")
+    return arguments
+
+
+def _is_trained(base: Any) -> bool:
+    return hasattr(base, "predict") and not needs_fit(base)
+
+
+def _changed(estimator: Any) -> dict[str, Any]:
+    """The parameters that differ from their defaults, in the order of the signature."""
+    defaults = {name: each.default for name, each in inspect.signature(type(estimator)).parameters.items()}
+    params = estimator.get_params(deep=False)
+    ordered = {name: params[name] for name in defaults if name in params} | params
+    return {name: value for name, value in ordered.items() if repr(value) != repr(defaults.get(name))}

@@ -1,0 +1,164 @@
+"""The rows and columns that a run is fitted and tested on."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from boostlab.core.expression import parse
+from boostlab.core.formula import Formula, column_positions
+from boostlab.core.inputs import as_numbers, as_weights, require_finite
+from boostlab.core.losses import Array
+from boostlab.core.splits import make_splitter
+from boostlab.datasets import Curve
+from boostlab.experiment.settings import SPECS, Settings
+from boostlab.features.encoding import column_kind
+
+SIDES = ("training", "held-out")
+_SHAPING = [name for name, spec in SPECS.items() if spec.group in ("data", "simulation")]
+
+
+@dataclass(frozen=True, eq=False)
+class Problem:
+    """The usable rows, training rows first."""
+
+    key: tuple[Any, ...]
+    frame: pd.DataFrame  # every row and column, in its own order
+    positions: Array  # of the usable rows in `frame`
+    n_train: int
+    X: pd.DataFrame
+    Y: Array
+    targets: list[Any]
+    weight: Array | None
+    groups: pd.DataFrame | None  # the values that define the split
+    needed: list[Any]  # a row with a blank in one of these columns is left out
+    read_by_base: list[Any]
+    units: dict[str, str]
+    curve: Curve | None
+
+    @property
+    def sides(self) -> tuple[slice, slice]:
+        return slice(0, self.n_train), slice(self.n_train, None)
+
+    @property
+    def has_held_out(self) -> bool:
+        return self.n_train < len(self.X)
+
+    @property
+    def n_left_out(self) -> int:
+        return len(self.frame) - len(self.X)
+
+    def arguments(self, rows: Any) -> dict[str, Any]:
+        """X, y, sample_weight and groups for some rows, as `fit` takes them."""
+        X = self.X.iloc[rows]
+        y = pd.DataFrame(self.Y[rows], index=X.index, columns=self.targets)
+        return {
+            "X": X,
+            "y": y.iloc[:, 0] if len(self.targets) == 1 else y,
+            "sample_weight": None if self.weight is None else self.weight[rows],
+            "groups": None if self.groups is None else self.groups.iloc[rows],
+        }
+
+    def titled(self, column: Any, prefix: str | None = None, power: str = "") -> str:
+        """An axis label: the column's name, or `prefix`, with the column's unit."""
+        unit = self.units.get(column)
+        return f"{prefix or column}" + (f" ({unit}{power})" if unit else "")
+
+
+def curve_of(settings: Settings) -> Curve | None:
+    if not (settings.data.example and settings.data.simulated):
+        return None
+    return Curve(settings.data.example.name, settings.n_samples, settings.noise, settings.outliers, settings.base_error)
+
+
+def split_kind(settings: Settings) -> str:
+    """The kind of split to use within a run's own rows."""
+    return "shuffled" if settings.split == "published" else settings.split
+
+
+def make_problem(settings: Settings, previous: Problem | None = None) -> Problem:
+    """The problem for `settings`; `previous` itself if nothing that shapes it has changed."""
+    read = _read_by_base(settings)
+    key = (settings.data, read, *(getattr(settings, name) for name in _SHAPING))
+    if previous is not None and previous.key == key:
+        return previous
+    curve, targets = curve_of(settings), list(settings.target)
+    frame = settings.data.frame
+    if curve:
+        frame = curve.sample(settings.random_state)
+        if settings.added:
+            frame = pd.concat([frame, pd.DataFrame(settings.added, columns=["x", "y"])], ignore_index=True)
+    weighting = [each for each in (settings.weights, settings.error_bars) if each is not None]
+    needed = list(dict.fromkeys([*targets, *read, *weighting, *settings.split_by]))
+    for target in targets:
+        if column_kind(frame[target]) != "number":
+            raise ValueError(f"The target {target!r} holds text or dates. Boosting predicts numbers.")
+    usable = np.flatnonzero(frame[needed].notna().all(axis=1))
+    if not usable.size:
+        raise ValueError(f"Every row has a blank in one of {', '.join(map(repr, needed))}.")
+    train, held_out = _holdout(settings, frame, usable)
+    positions = np.concatenate([train, held_out])
+
+    def columns(names: list[Any]) -> pd.DataFrame:
+        return frame[names].iloc[positions]
+
+    X = columns(_inputs(settings, read, weighting))
+    Y = np.asfortranarray(as_numbers(columns(targets), X, "The target"))
+    weight = _weights(columns(weighting), X, settings.error_bars is not None) if weighting else None
+    groups = columns(list(settings.split_by)) if settings.split_by else None
+    units = settings.data.example.units if settings.data.example else {}
+    return Problem(key, frame, positions, len(train), X, Y, targets, weight, groups, needed, read, units, curve)
+
+
+def _read_by_base(settings: Settings) -> list[Any]:
+    """The columns that the base is known to read. A function or a model may read others."""
+    frame, read = settings.data.frame, []
+    positions = column_positions(frame)
+    for base in settings.base:
+        if isinstance(base, str | int) and base in frame.columns:
+            read.append(base)
+        elif isinstance(base, str | Formula):
+            names = parse(base if isinstance(base, str) else base.expression).names
+            read += [frame.columns[positions[name]] for name in names if name in positions]
+            if isinstance(base, str):  # here, so that a misspelt name is matched against every column
+                Formula(base, {k: v for k, v in (settings.constants or {}).items() if k in names}).check(frame.head(1))
+        else:
+            read += [name for name in getattr(base, "feature_names_in_", ()) if name in frame.columns]
+    for target in settings.target:
+        if target in read:
+            raise ValueError(f"The base reads the target {target!r}, so it would be given the answer.")
+    return list(dict.fromkeys(read))
+
+
+def _inputs(settings: Settings, read: list[Any], weighting: list[Any]) -> list[Any]:
+    chosen = [each for each in settings.data.columns if each not in weighting]
+    if settings.features is not None:
+        chosen = list(settings.features)
+    inputs = [each for each in dict.fromkeys([*chosen, *read]) if each not in settings.target]
+    if not inputs:
+        raise ValueError("There is no input column. Choose at least one besides the target.")
+    return inputs
+
+
+def _holdout(settings: Settings, frame: pd.DataFrame, usable: Array) -> tuple[Array, Array]:
+    if settings.split == "published":
+        is_test = frame["split"].to_numpy()[usable] == "test"
+        return usable[~is_test], usable[is_test]
+    if settings.split in ("grouped", "range") and not settings.split_by:
+        raise ValueError(f"A {settings.split} split needs a column. Choose one under “By column” (split_by).")
+    if not settings.test_size:
+        return usable, usable[:0]
+    rows, added = np.split(usable, [len(usable) - len(settings.added)])  # a clicked point is there to be fitted
+    keys = frame[list(settings.split_by)].iloc[rows]
+    splitter = make_splitter(keys, settings.split, list(settings.split_by) or None, seed=settings.random_state)
+    train, held_out = splitter.holdout(settings.test_size)
+    return np.concatenate([rows[train], added]), rows[held_out]
+
+
+def _weights(column: pd.DataFrame, X: pd.DataFrame, are_errors: bool) -> Array | None:
+    if not are_errors:
+        return as_weights(column, X)
+    errors = as_numbers(column, X, "The error bar")[:, 0]
+    require_finite(np.where(errors > 0, 0, np.nan), X, "The error bar is not positive", "Drop or correct those rows.")
+    return np.asarray(1 / errors**2)

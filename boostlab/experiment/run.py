@@ -1,0 +1,158 @@
+"""One fit, with what the charts need of each stage."""
+
+from collections.abc import Generator, Iterator
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from boostlab.core.losses import Array, Loss, make_loss
+from boostlab.core.scores import residual_scores, spread
+from boostlab.core.stages import Stage
+from boostlab.experiment.build import build_model
+from boostlab.experiment.problem import Problem
+from boostlab.experiment.settings import Settings
+from boostlab.features.encoding import column_kind
+
+MAX_PLOTTED_ROWS = 2000
+MAX_PLOTTED_CELLS = 600_000  # rows times stages
+_GRID_POINTS = 240
+BAND_COVERAGE = 0.9
+
+
+@dataclass(frozen=True)
+class Record:
+    """One stage's results. Scores and losses use every row."""
+
+    residuals: Array  # by plotted row and target
+    scores: Array  # by side, target and metric
+    losses: Array  # by side and target
+    curve: Array | None  # by grid point and target
+
+
+@dataclass(frozen=True)
+class Working:
+    """One target's `Stage`, on the plotted training rows."""
+
+    residual: Array
+    target: Array
+    fitted: Array
+    unit: float
+    loss: Loss
+    search_loss: Loss
+    coef: float
+
+
+class Run:
+    """It grows while `fit` is iterated, and can be read from another thread at any time."""
+
+    def __init__(self, settings: Settings, problem: Problem) -> None:
+        self.settings, self.problem = settings, problem
+        self.model = build_model(settings)
+        self.rows = _plotted_rows(problem, settings)
+        self.n_train = int(np.searchsorted(self.rows, problem.n_train))
+        self.grid = _grid(problem)
+        self.records: list[Record] = []
+        self.workings: list[dict[int, Working]] = []
+        self.band: tuple[Array, Array, Array] | None = None  # its ends less the prediction, and its held-out coverage
+        self.studies: dict[str, Any] = {}
+        self.finished = self.stopped = False
+
+    @property
+    def last(self) -> int:
+        return len(self.records) - 1
+
+    def stack(self, name: str) -> Array:
+        """One field of the records, with stages on the first axis."""
+        return np.stack([getattr(record, name) for record in list(self.records)])
+
+    def fit(self, progress: Any = False) -> Generator[None, None, None]:
+        """Fit, yielding after each stage. If the caller stops early, the run keeps the stages that it has."""
+        arguments = self.problem.arguments(self.problem.sides[0])
+        if self.settings.is_auto:
+            self.model.fit(**arguments, progress=progress)
+            self.records = list(self._follow())
+            self.band = self._band()
+        else:
+            if not self.settings.early_stopping:
+                del arguments["groups"]
+            yield from self._fit_stages(self.model.fit_stages(**arguments))
+        self.finished = True
+
+    def _fit_stages(self, stages: Any) -> Iterator[None]:
+        records = self._follow()
+        try:
+            for working in stages:
+                self.workings.append({j: self._working(stage) for j, stage in working.items()})
+                self.records.append(next(records))
+                yield
+        finally:
+            stages.close()
+            if self.settings.early_stopping and self.records:  # the model has just gone back to its best stage
+                self.records = list(self._follow())
+
+    def _follow(self) -> Iterator[Record]:
+        problem = self.problem
+        weights = [None if problem.weight is None else problem.weight[side] for side in problem.sides]
+        sides = [(i, side, weights[i]) for i, side in enumerate(problem.sides) if len(problem.Y[side])]
+        spreads = {i: [spread(y[side], weight) for y in problem.Y.T] for i, side, weight in sides}
+        curves = None if self.grid is None else self.model.staged_predict(self.grid)
+        measures: list[Loss] = []
+        for prediction in self.model.staged_predict(problem.X):
+            residuals = problem.Y - prediction.reshape(problem.Y.shape)
+            # Huber's threshold stays at the base's, or the stages could not be compared.
+            loss = make_loss(self.settings.loss, self.settings.quantile)
+            measures = measures or [loss.fixed_at(d[: problem.n_train], weights[0]) for d in residuals.T]
+            scores, losses = np.full((2, len(measures), 5), np.nan), np.full((2, len(measures)), np.nan)
+            for i, side, weight in sides:
+                for j, d in enumerate(residuals.T):
+                    scores[i, j] = residual_scores(d[side], spreads[i][j], weight)
+                    losses[i, j] = measures[j].mean(d[side], weight)
+            curve = None if curves is None else next(curves).reshape(_GRID_POINTS, -1)
+            yield Record(residuals[self.rows], scores, losses, curve)
+
+    def _working(self, stage: Stage) -> Working:
+        rows = self.rows[: self.n_train]
+        kept = self.model.training_rows_
+        if kept is None:
+            arrays = [each[rows] for each in (stage.residual, stage.target, stage.fitted)]
+        else:  # rows of weight zero, or set aside for early stopping, took no part
+            where = np.minimum(np.searchsorted(kept, rows), len(kept) - 1)
+            arrays = [
+                np.where(kept[where] == rows, a[where], np.nan) for a in (stage.residual, stage.target, stage.fitted)
+            ]
+        return Working(arrays[0], arrays[1], arrays[2], stage.unit, stage.loss, stage.search_loss, stage.coef)
+
+    def _band(self) -> tuple[Array, Array, Array] | None:
+        problem, held_out = self.problem, self.problem.sides[1]
+        try:
+            lower, upper = (
+                end.reshape(problem.Y.shape) for end in self.model.predict_interval(problem.X, BAND_COVERAGE)
+            )
+        except ValueError:  # too few rows for a band of this coverage
+            return None
+        inside = (lower <= problem.Y) & (upper >= problem.Y)
+        coverage = inside[held_out].mean(axis=0) if problem.has_held_out else np.full(inside.shape[1], np.nan)
+        prediction = problem.Y[self.rows] - self.records[-1].residuals
+        return lower[self.rows] - prediction, upper[self.rows] - prediction, coverage
+
+
+def _plotted_rows(problem: Problem, settings: Settings) -> Array:
+    n_rows, n_stages = len(problem.X), 300 if settings.is_auto else settings.n_stages + 1
+    limit = min(MAX_PLOTTED_ROWS, MAX_PLOTTED_CELLS // max(n_stages, 1))
+    if n_rows <= limit:
+        return np.arange(n_rows)
+    added = np.arange(problem.n_train - len(settings.added), problem.n_train)
+    return np.union1d(np.random.default_rng(0).choice(n_rows, limit, replace=False), added)
+
+
+def _grid(problem: Problem) -> pd.DataFrame | None:
+    """Even steps along the only input, so that the fitted curve shows between the rows too."""
+    name, column = next(problem.X.items())
+    if problem.X.shape[1] > 1 or column_kind(column) != "number" or column.dtype.kind not in "fiu":
+        return None
+    if not column.notna().any() or (column.dtype.kind != "f" and problem.read_by_base):
+        return None  # a formula may mean nothing between whole numbers
+    low, high = float(column.min()), float(column.max())
+    return pd.DataFrame({name: np.linspace(low, high, _GRID_POINTS)}) if np.isfinite(high - low) else None

@@ -1,0 +1,80 @@
+"""One plain sentence on what happened in a run."""
+
+import numpy as np
+
+from boostlab.experiment.run import Run
+
+
+def best_stage(losses: np.ndarray) -> int:
+    """The first stage with the lowest loss."""
+    return int(np.argmax(losses <= losses.min() * (1 + 1e-9)))
+
+
+def story(run: Run, target: int) -> str:
+    settings = run.settings
+    parts = [f"Stopped after stage {run.last}."] if run.stopped else []
+    if settings.is_auto:
+        parts += [run.model.summary_, _held_out_change(run, target)]
+    elif settings.early_stopping and not run.stopped:
+        kept = len(run.model.expansions_[target])
+        parts += [
+            f"Early stopping kept {f'{kept} stages' if kept else 'the base alone'}.",
+            _held_out_change(run, target),
+        ]
+    elif run.last == 0:
+        parts.append("This is the base alone.")
+    else:
+        parts.append(_stalled(run, target) or _course(run, target))
+    if settings.loss == "quantile" and run.problem.has_held_out:
+        below = (run.records[-1].residuals[run.n_train :, target] <= 0).mean()
+        parts.append(f"{below:.0%} of the plotted held-out rows lie below the fit; the aim is {settings.quantile:.0%}.")
+    if run.problem.n_left_out:
+        count = run.problem.n_left_out
+        blank = ", ".join(str(name) for name in run.problem.needed if run.problem.frame[name].isna().any())
+        parts.append(f"{count:,} {'row' if count == 1 else 'rows'} left out for a blank in {blank}.")
+    return " ".join(filter(None, parts))
+
+
+def _stalled(run: Run, target: int) -> str | None:
+    """Why the last stages changed nothing, if they did not."""
+    coefs, losses = np.array(run.model.expansions_[target].coefs[: run.last]), run.stack("losses")[:, 0, target]
+    if losses[0] == 0:
+        return "The base fits every training row exactly, so there is nothing to learn."
+    if losses[-1] <= 1e-20 * losses[0]:
+        return f"The training rows are fitted exactly. {_course(run, target)}"
+    useful = int(np.flatnonzero(np.r_[1, coefs])[-1])
+    if useful == len(coefs) or run.settings.subsample < 1:
+        return None
+    if run.settings.regularization and run.settings.opt_method != "none":
+        which = f"every coefficient after stage {useful}" if useful else "every coefficient"
+        return f"The penalty set {which} to zero. {_held_out_change(run, target)}"
+    return (
+        f"After stage {useful} this learner finds nothing left that it can fit. "
+        "To go further, give it a polynomial or spline basis under Transforms, or use a deeper tree."
+    )
+
+
+def _course(run: Run, target: int) -> str:
+    losses = run.stack("losses")[:, :, target]
+    if not run.problem.has_held_out:
+        return f"Training loss fell by {_percent(1 - losses[-1, 0] / losses[0, 0])}. No rows are held out to test that."
+    held_out, best = losses[:, 1], best_stage(losses[:, 1])
+    if best == 0 or held_out[best] > 0.995 * held_out[0]:
+        return "No stage clearly beat the base on held-out rows: there is little here for this learner to add."
+    gain = _percent(1 - held_out[best] / held_out[0])
+    if held_out[-1] > 1.02 * held_out[best]:
+        return f"Held-out loss was lowest at stage {best}, {gain} below the base's; later stages overfit."
+    if held_out[-1] < 0.98 * held_out[run.last * 4 // 5]:
+        return f"Held-out loss is {gain} below the base's, and still falling: more stages may help."
+    return f"Held-out loss fell {gain} below the base's, and has levelled off."
+
+
+def _held_out_change(run: Run, target: int) -> str:
+    first, last = (run.records[stage].losses[1, target] for stage in (0, -1))
+    if not first > 0 or first == last:
+        return ""
+    return f"Held-out loss is {_percent(abs(1 - last / first))} {'below' if last < first else 'above'} the base's."
+
+
+def _percent(share: float) -> str:
+    return "over 99%" if 0.99 < share <= 1 else f"{share:.0%}" if share >= 0.01 else "under 1%"

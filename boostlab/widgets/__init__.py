@@ -1,0 +1,1 @@
+"""The panel: its state and worker, its controls, its canvas and their arrangement."""

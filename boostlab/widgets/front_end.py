@@ -1,0 +1,29 @@
+"""What the panel needs to know of the notebook around it."""
+
+import sys
+from typing import Any
+
+_shown: dict[str, tuple[str, list[Any]]] = {}  # for each cell, its latest execution and the labs that it displayed
+
+
+def _kernel() -> Any:
+    shell = sys.modules["IPython"].get_ipython() if "IPython" in sys.modules else None
+    return getattr(shell, "kernel", None)
+
+
+def can_use_threads() -> bool:
+    """Scripts want results at once, and Colab is reported not to show updates sent from a thread."""
+    return _kernel() is not None and "google.colab" not in sys.modules
+
+
+def note_display(lab: Any) -> None:
+    """Close the labs of this cell's earlier executions. IPython's `Out` would keep them alive for ever."""
+    request = _kernel().get_parent() if hasattr(_kernel(), "get_parent") else {}
+    cell = request.get("metadata", {}).get("cellId")
+    if cell is None:
+        return
+    execution, (earlier_execution, earlier) = request["header"]["msg_id"], _shown.get(cell, ("", []))
+    _shown[cell] = (execution, [*earlier, lab] if execution == earlier_execution else [lab])
+    for each in earlier:
+        if not any(each in labs for _, labs in _shown.values()):
+            each.close()

@@ -1,0 +1,70 @@
+"""Buttons that move files between the browser and the kernel, in chunks that no server limit trips on."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import anywidget
+import traitlets
+
+from boostlab.widgets.kit import static
+
+MAX_UPLOAD_BYTES = 200_000_000
+CHUNK_BYTES = 4 * 2**20
+Deliver = Callable[[str, bytes], None]
+
+
+@dataclass(frozen=True)
+class Action:
+    """A download is called with a `Deliver`. An upload is also given the file's name and content."""
+
+    label: str
+    help: str
+    act: Callable[..., None]
+    uploads: bool = False
+
+
+class Transfer(anywidget.AnyWidget):
+    _esm = static("transfer.js")
+    buttons: Any = traitlets.List().tag(sync=True)
+    chunk = traitlets.Int(CHUNK_BYTES).tag(sync=True)
+
+    def __init__(self, actions: list[Action], guarded: Callable[..., Any], **traits: Any) -> None:
+        super().__init__(buttons=[[each.label, each.help, each.uploads] for each in actions], **traits)
+        self.actions, self.guarded = actions, guarded
+        self.received: tuple[str, bytearray] = ("", bytearray())
+        self.on_msg(self._receive)
+
+    def _receive(self, _: Any, message: dict[str, Any], buffers: list[Any]) -> None:
+        more = self.guarded(self._handle)(message, buffers)
+        self.send({"id": message.get("id"), "more": bool(more)})
+
+    def _handle(self, message: dict[str, Any], buffers: list[Any]) -> bool:
+        """Whether the browser should send another chunk."""
+        action, ticket = self.actions[message["button"]], message["id"]
+
+        def deliver(name: str, content: bytes) -> None:
+            for start in range(0, len(content), CHUNK_BYTES):
+                is_last = start + CHUNK_BYTES >= len(content)
+                self.send({"id": ticket, "name": name, "last": is_last}, [content[start : start + CHUNK_BYTES]])
+
+        if not action.uploads:
+            action.act(deliver)
+            return False
+        name, size = str(message["name"]), message["size"]
+        if size > MAX_UPLOAD_BYTES:
+            raise ValueError(
+                f"{name} has {size / 1e6:,.0f} MB; uploads are limited to {MAX_UPLOAD_BYTES / 1e6:.0f} MB. "
+                "Put the file where the kernel can read it, and call Lab with its path."
+            )
+        if self.received[0] != ticket:
+            self.received = (ticket, bytearray())
+        content = self.received[1]
+        if message["start"] != len(content):
+            raise ValueError(f"The upload of {name} was interrupted. Try again.")
+        content += b"".join(buffers)
+        if len(content) < size:
+            return True
+        self.received = ("", bytearray())
+        action.act(deliver, name, content)
+        return False

@@ -1,0 +1,181 @@
+"""Real Jupyter servers and a real Chromium, for the browser tests and the panel's benchmark."""
+
+import ast
+import itertools
+import json
+import os
+import re
+import secrets
+import shutil
+import socket
+import subprocess
+import sys
+import time
+import urllib.request
+from contextlib import contextmanager
+from pathlib import Path
+
+import nbformat
+from playwright.sync_api import expect, sync_playwright
+
+CHROMIUM = os.environ.get("CHROMIUM") or shutil.which("chromium") or shutil.which("chromium-browser")
+FLAGS = ["--disable-gpu", "--disable-quic", "--disable-background-networking", "--disable-component-update"]
+TIMEOUT = 90_000
+expect.set_options(timeout=TIMEOUT)
+
+
+@contextmanager
+def chromium():
+    with sync_playwright() as playwright:
+        browser = playwright.chromium.launch(executable_path=CHROMIUM, args=FLAGS)
+        yield browser
+        browser.close()
+
+
+def free_port():
+    with socket.socket() as probe:
+        probe.bind(("127.0.0.1", 0))
+        return probe.getsockname()[1]
+
+
+@contextmanager
+def running(command, folder, port, **env):
+    """A server process, with its own Jupyter folders, once it answers on `port`."""
+    home = Path(folder) / ".jupyter-home"
+    env |= {f"JUPYTER_{name}_DIR": str(home / name) for name in ("CONFIG", "DATA", "RUNTIME")}
+    env |= {
+        "IPYTHONDIR": str(home / "ipython"),
+        "PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}",
+    }
+    log = Path(folder) / ".server.log"
+    with log.open("w") as file:
+        process = subprocess.Popen(command, cwd=folder, env=os.environ | env, stdout=file, stderr=file)
+    try:
+        deadline = time.monotonic() + TIMEOUT / 1000
+        while True:
+            with socket.socket() as probe:
+                if probe.connect_ex(("127.0.0.1", port)) == 0:
+                    break
+            assert process.poll() is None and time.monotonic() < deadline, log.read_text()
+            time.sleep(0.05)
+        yield log
+    finally:
+        process.terminate()
+        process.wait(30)
+
+
+class Server:
+    """JupyterLab, which also serves Notebook 7."""
+
+    def __init__(self, folder):
+        self.folder, self.port, self.token = Path(folder), free_port(), secrets.token_hex(16)
+        self.numbers = itertools.count()
+
+    @contextmanager
+    def running(self):
+        options = [f"--port={self.port}", "--ip=127.0.0.1", "--no-browser", "--allow-root", "--expose-app-in-browser"]
+        options += ["--LabApp.news_url=None", "--LabApp.extension_manager=readonly"]
+        options += ["--LabApp.check_for_updates_class=jupyterlab.NeverCheckForUpdate"]
+        settings = self.folder / ".jupyter-home/CONFIG/lab/user-settings/@jupyterlab/apputils-extension"
+        settings.mkdir(parents=True)
+        (settings / "notification.jupyterlab-settings").write_text('{"fetchNews": "false"}')
+        with running([sys.executable, "-m", "jupyterlab", *options], self.folder, self.port, JUPYTER_TOKEN=self.token):
+            yield self
+
+    def open(self, page, *cells, front_end="lab", port=None):
+        """A new notebook with these cells."""
+        name = f"n{next(self.numbers)}"
+        notebook = nbformat.v4.new_notebook(cells=[nbformat.v4.new_code_cell(cell) for cell in cells])
+        notebook.metadata.kernelspec = {"name": "python3", "display_name": "Python 3"}
+        nbformat.write(notebook, self.folder / f"{name}.ipynb")
+        route = f"lab/workspaces/{name}/tree" if front_end == "lab" else "notebooks"
+        page.goto(f"http://127.0.0.1:{port or self.port}/{route}/{name}.ipynb?token={self.token}")
+        return Notebook(page, self.folder / f"{name}.ipynb")
+
+    def end_kernels(self):
+        url, headers = f"http://127.0.0.1:{self.port}/api/sessions", {"Authorization": f"token {self.token}"}
+        local = urllib.request.build_opener(urllib.request.ProxyHandler({}))
+        for session in json.load(local.open(urllib.request.Request(url, headers=headers))):
+            local.open(urllib.request.Request(f"{url}/{session['id']}", headers=headers, method="DELETE"))
+
+
+class Notebook:
+    def __init__(self, page, path):
+        self.page, self.path = page, path
+        page.wait_for_function(f"() => {{ const k = {self.KERNEL}; return k?.connectionStatus === 'connected'; }}")
+        page.evaluate(f"() => {self.KERNEL}.info.then(() => null)")
+        expect(page.locator(".jp-Cell").first).to_be_visible()
+        expect(page.locator("#jupyterlab-splash")).to_have_count(0)
+
+    WIDGET = "window.jupyterapp?.shell.currentWidget"
+    KERNEL = f"{WIDGET}?.sessionContext?.session?.kernel"
+
+    def command(self, name, **arguments):
+        self.page.evaluate("([name, args]) => { window.jupyterapp.commands.execute(name, args); }", [name, arguments])
+
+    def run(self, index=0):
+        self.page.evaluate(f"index => {{ ({self.WIDGET}).content.activeCellIndex = index; }}", index)
+        self.command("notebook:run-cell")
+        return Panel(self.page, self.page.locator(".jp-Cell").nth(index))
+
+    def python(self, expression, setup=""):
+        """The value of an expression in the kernel, which must have a literal repr."""
+        script = f"""async ([code, value]) => {{
+            const reply = await {self.KERNEL}.requestExecute({{code, silent: true, user_expressions: {{value}}}}).done;
+            return reply.content.user_expressions?.value ?? reply.content;
+        }}"""
+        reply = self.page.evaluate(script, [setup, f"repr({expression})"])
+        assert reply["status"] == "ok", reply
+        return ast.literal_eval(ast.literal_eval(reply["data"]["text/plain"]))
+
+
+class Panel:
+    def __init__(self, page, within=None):
+        self.page, self.root = page, (within or page).locator(".boostlab-panel")
+        self.charts, self.status, self.scores = (
+            self.root.locator(f".boostlab-{n}") for n in ("charts", "status", "scores")
+        )
+
+    def at_stage(self, stage):
+        expect(self.charts).to_have_attribute("data-stage", str(stage))
+        return self
+
+    def settled(self):
+        expect(self.status.locator("[role]")).to_be_visible()
+        expect(self.status.locator("progress")).to_have_count(0)
+        return self
+
+    def field(self, label):
+        return self.root.locator(".boostlab-field").filter(has=self.page.locator(f"label:text-is('{label}')"))
+
+    def choose(self, label, option):
+        self.field(label).locator("select").select_option(label=option.replace(" ", "\xa0"))
+
+    def type(self, label, text):
+        box = self.field(label).locator("input, .widget-readout")
+        box.fill(str(text))
+        box.press("Enter")
+
+    def press(self, name):
+        pattern = r"\s".join(map(re.escape, name.split()))  # ipywidgets writes no-break spaces
+        self.root.locator("button").filter(has_text=re.compile(rf"^\s*{pattern}\s*$")).click()
+
+    def drag(self, label, *shares):
+        """Take a slider's handle through these shares of its track."""
+        track, handle = (
+            self.field(label).locator(part) for part in (".slider-container", ".noUi-handle, .ui-slider-handle")
+        )
+        handle.hover()
+        box = track.bounding_box()
+        self.page.mouse.down()
+        for share in shares:
+            self.page.mouse.move(box["x"] + share * box["width"], box["y"] + box["height"] / 2)
+        self.page.mouse.up()
+
+    def chart(self, title):
+        return self.charts.locator("figure").filter(has=self.page.locator(f"b:text-is('{title}')")).locator("canvas")
+
+    def table(self):
+        """The score table's numbers, row by row."""
+        rows = [row.locator("td").all_inner_texts() for row in self.scores.locator("tbody tr").all()]
+        return [[float(cell.replace("−", "-").replace(",", "")) for cell in row] for row in rows]
