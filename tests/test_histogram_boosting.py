@@ -63,6 +63,16 @@ def test_units_of_y_scale_predictions_on_new_rows(loss, seed, rows, factor, rate
     assert_allclose(model.fit(X, y * factor).predict(new) / factor, model.fit(X, y).predict(new), atol=1e-8)
 
 
+@pytest.mark.parametrize(("loss", "rows", "subsample"), [("lad", 300, 0.7), ("huber", 40, 1.0)])
+def test_rounding_that_full_steps_amplify_does_not_steer_a_robust_loss(loss, rows, subsample):
+    settings = {"n_stages": 40, "learning_rate": 1.0, "subsample": subsample, "random_state": 0}
+    model = BoostedRegressor(HistogramTree(6), loss=loss, **settings)
+    for seed in range(25):
+        (X, y, w), new = table(seed, rows, levels=4), table(99, 100, levels=4)[0]
+        plain, scaled = (model.fit(X, (np.round(y, 1) + 100) * k, w).predict(new) / k for k in (1, 0.37))
+        assert_allclose(scaled, plain, atol=1e-6)
+
+
 @pytest.mark.parametrize("loss", ["lad", "huber", "quantile"])
 def test_a_robust_loss_does_not_care_how_wild_an_outlier_is(loss):
     X, y, _ = table(0, 2000)
@@ -88,6 +98,14 @@ def test_a_stage_reports_its_working(loss, subsample):
     assert_array_equal(stage.at(np.array([7, 3])), np.array([stage.residual, stage.target, stage.fitted])[:, [7, 3]])
     with pytest.raises(RuntimeError, match="moved past"):
         _ = first.residual
+
+
+def test_a_seeded_tree_draws_other_columns_at_each_stage():
+    X, y, _ = table(0, 200)
+    model = BoostedRegressor(HistogramTree(1, max_features=1, random_state=0), n_stages=50)
+    first, second = ([tree.nodes_["feature"][0] for tree in model.fit(X, y).estimators_] for _ in range(2))
+    assert first == second
+    assert len(set(first)) == 10
 
 
 def test_a_fit_that_diverges_says_so():
