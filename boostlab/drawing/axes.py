@@ -51,8 +51,9 @@ def from_zero(label: str, *arrays: Array) -> Axis:
 def loss_axis(label: str, losses: Array) -> Axis:
     """Logarithmic where the losses span so much that the later stages would lie flat."""
     finite = losses[np.isfinite(losses)]
-    if finite.size and 1e-9 * finite.max() < finite.min() < finite.max() / 20:
-        return Axis(label, 10 ** limits(np.log10(finite), robust=False), log=True)
+    visible = finite[finite > 1e-6 * finite.max(initial=0)]  # an exact fit runs off the bottom
+    if visible.size and visible.min() < visible.max() / 20:
+        return Axis(label, 10 ** limits(np.log10(visible), robust=False), log=True)
     return from_zero(label, finite)
 
 

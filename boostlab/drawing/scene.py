@@ -140,11 +140,11 @@ class Scene:
 
 
 def number(value: Any) -> str:
-    """Four significant digits."""
+    """Four significant digits, or six just below 1, where a good base puts every R²."""
     if not np.isfinite(value):
         return "–"
     text = f"{value:,.0f}" if 1e4 <= abs(value) < 1e7 else f"{value:#.4g}".rstrip(".") if value else "0"
-    return text.replace("-", "−")
+    return (f"{value:.6f}" if 0.999 < abs(value) < 1 else text).replace("-", "−")
 
 
 def text_table(title: str, frame: pd.DataFrame, wide: bool = False) -> Table:

@@ -151,7 +151,7 @@ class Comparison:
         from boostlab.drawing.still import figure  # matplotlib is slow to load
 
         charts = [fold_chart(self.folds, name, "Held-out MAE") for name in self._names]
-        charts += [learning_chart(self.learning_curve())] if learning_curve else []
+        charts += [learning_chart(self.learning_curve(), "Held-out MAE")] if learning_curve else []
         return figure(
             Scene(list(charts), 0, columns=2 if len(charts) in (2, 4) else min(len(charts), 3)), 0, self.sentence
         )

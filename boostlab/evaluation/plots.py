@@ -22,7 +22,7 @@ def fold_chart(scores: pd.DataFrame, target: Any, label: str) -> Chart:
     return Chart(f"{target}, fold by fold", category_axis("Model", list(_COLOURS)), loss_axis(label, mae), marks)
 
 
-def learning_chart(curve: pd.DataFrame) -> Chart:
+def learning_chart(curve: pd.DataFrame, label: str) -> Chart:
     rows = curve["rows"].to_numpy(dtype=float)
     marks = [
         Mark(kind, {"x": rows, "y": curve[name].to_numpy()}, _COLOURS[name], name if kind == "line" else "")
@@ -30,4 +30,4 @@ def learning_chart(curve: pd.DataFrame) -> Chart:
         for kind in ("line", "points")
     ]
     x_axis = Axis("Training rows", limits(rows, robust=False, zero=True), whole=True)
-    return Chart("Learning curve", x_axis, from_zero("Held-out MAE", curve[["base", "boosted"]].to_numpy()), marks)
+    return Chart("Learning curve", x_axis, from_zero(label, curve[["base", "boosted"]].to_numpy()), marks)

@@ -32,7 +32,8 @@ def story(run: Run, target: int) -> str:
         count = run.problem.n_left_out
         blank = ", ".join(str(name) for name in run.problem.needed if run.problem.frame[name].isna().any())
         parts.append(f"{count:,} {'row' if count == 1 else 'rows'} left out for a blank in {blank}.")
-    return " ".join(filter(None, parts))
+    subject = f"{run.problem.targets[target]}:" if len(run.problem.targets) > 1 and not settings.is_auto else ""
+    return " ".join(filter(None, [subject, *parts]))
 
 
 def _stalled(run: Run, target: int) -> str | None:

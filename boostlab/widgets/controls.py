@@ -14,7 +14,7 @@ from boostlab.experiment.source import Source
 from boostlab.learners.catalogue import available_learners
 from boostlab.options import Option
 from boostlab.widgets.fields import Choice, Field, Several, Slider, Typed
-from boostlab.widgets.kit import Kit
+from boostlab.widgets.kit import Kit, set_class
 
 if TYPE_CHECKING:
     from boostlab.widgets.lab import Lab
@@ -39,6 +39,8 @@ def names_in(group: str, settings: Settings) -> list[str]:
         return ["data", "shown_target", "base", *(["constants"] if _formulas(settings) else [])]
     if group == "main":
         return [names[0], *learner[:1], *names[1:]]
+    if settings.data.simulated and group in ("data", "simulation"):  # the seed then also draws the sample
+        return [name for name in names if name != "random_state"] + ["random_state"] * (group == "simulation")
     if group == "transforms":
         return [*names[:-1], *transforms, names[-1]]
     return [*learner[1:], *names] if group == "learning" else names
@@ -187,6 +189,7 @@ class Controls:
                 {None: "Best constant", _FORMULA: "Formula"} | _labelled(columns), _FORMULA if is_formula else base
             )
             typed.show(base if is_formula else "")
+            set_class(typed.widget, "long", len(typed.widget.value) > 28)
 
         help = "Arithmetic on the columns, such as 2 * x^0.5. Put names with spaces in backticks. Press Enter."
         choice = Choice(self.kit, SPECS["base"].option, self.guarded(put), "slim")

@@ -7,7 +7,7 @@ import numpy as np
 from boostlab.charts.subject import Subject
 from boostlab.charts.views.overview import loss_chart
 from boostlab.charts.views.pending import pending
-from boostlab.drawing.axes import column_axis, from_zero, sampled, spanning, stage_axis
+from boostlab.drawing.axes import column_axis, from_zero, loss_axis, sampled, spanning, stage_axis
 from boostlab.drawing.scene import Array, Axis, Chart, Mark, Scene, Staged, Table, Values
 
 _PARTS = {
@@ -28,7 +28,10 @@ def build(subject: Subject) -> Scene:
     label, stages = subject.titled("Squared error", "²"), np.arange(len(means["error"]), dtype=float)
     lines = [_line(name, stages, mean) for name, mean in means.items()]
     by_stage = Chart(
-        "By stage", stage_axis(len(stages) - 1), from_zero(label, *means.values()), [subject.cursor(), *lines]
+        "By stage",
+        stage_axis(len(stages) - 1),
+        loss_axis(label, np.array(list(means.values()))),
+        [subject.cursor(), *lines],
     )
     name = subject.against if subject.against in result.X.columns else subject.inputs[0]
     x, x_axis = column_axis(result.X[name], subject.run.problem.titled(name))

@@ -34,7 +34,7 @@ def preview(source: Source, problem: Problem | None = None) -> Table:
             ["role", *("target" if n in problem.targets else "input" if n in problem.X else "–" for n in frame)]
         )
     body.append(["blanks", *(f"{count:,}" for count in frame.isna().sum())])
-    body += [[cell(name), *map(cell, row)] for name, *row in frame.head(4).itertuples()]
+    body += [[cell(name), *map(cell, row)] for name, *row in frame.head(3).itertuples()]
     title = f"{source.name}: {len(whole):,} rows, {whole.shape[1]:,} columns"
     return Table(title, ["", *map(str, frame.columns)], body, wide=True)
 

@@ -19,9 +19,9 @@ def build(subject: Subject) -> Scene:
         note = Note("Inside a stage", why or "There is no stage beyond the base to look into.")
         return Scene([note, residual_chart(subject), loss_chart(subject)], subject.last)
     charts = [_learner(subject, workings), _search(subject, workings), _coefficients(subject, workings)]
-    caption = (
-        "Each stage fits the pseudo-residuals, then steps by c times the learning rate. Stage 0 has no learner yet."
-    )
+    caption = "Each stage fits the pseudo-residuals, then steps by c times the learning rate."
+    if np.allclose([each.coef for each in workings], 1) and subject.run.settings.opt_method != "none":
+        caption += " Here the learner's own fit is already the best step, so c is 1."
     return Scene([*charts, _loss(subject, workings)], subject.last, caption=caption)
 
 

@@ -29,8 +29,10 @@ def build(subject: Subject) -> Scene:
             )
             for pin, each, (colour, dashed) in zip(pins, errors, styles, strict=False)
         ]
-        y_axis = loss_axis(subject.titled("MAE"), np.concatenate(errors))
-        charts.append(Chart(f"{side.capitalize()} error", stage_axis(last), y_axis, [subject.cursor(), *lines]))
+        y_axis = loss_axis(subject.titled("MAE"), np.concatenate(errors)[:, i])
+        charts.append(
+            Chart(f"{side.capitalize()} error", stage_axis(last), y_axis, [subject.cursor(), *lines[1:], lines[0]])
+        )
     caption = "" if subject.pins else "Press Pin, change a setting, and the two runs appear side by side."
     return Scene([*charts, _table(pins, errors, subject.last)], subject.last, caption=caption)
 

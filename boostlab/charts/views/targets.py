@@ -19,6 +19,8 @@ def build(subject: Subject) -> Scene:
         for i, each in enumerate(targets[:_MAX_TARGETS])
     ]
     caption = f"The first {_MAX_TARGETS} of {len(targets)} targets are drawn." if len(targets) > _MAX_TARGETS else ""
+    if len(targets) == 1 and not subject.run.settings.data.simulated:
+        caption = "There is one target. To predict several, pick them under “Data and split”."
     return Scene(tiles, subject.last, columns=2 if len(tiles) <= 4 else 3, caption=caption)
 
 

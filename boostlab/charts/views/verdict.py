@@ -15,9 +15,9 @@ def build(subject: Subject) -> Scene:
     if note := pending(subject, "verdict", "Verdict"):
         return Scene([note, loss_chart(subject)], subject.last)
     result, label = subject.run.studies["verdict"], subject.titled("Held-out MAE")
-    curve = pending(subject, "learning_curve", "Learning curve") or learning_chart(
-        subject.run.studies["learning_curve"]
-    )
+    overall = label if len(subject.run.problem.targets) == 1 else "MAE, mean of targets"
+    waiting = pending(subject, "learning_curve", "Learning curve")
+    curve = waiting or learning_chart(subject.run.studies["learning_curve"], overall)
     tiles: list[Tile] = [
         fold_chart(result.folds, subject.target, label),
         _table(result, subject.target),
@@ -25,7 +25,7 @@ def build(subject: Subject) -> Scene:
         loss_chart(subject),
     ]
     caption = (
-        "The verdict tests the settings as they stand, with every stage. It does not use the stage that you picked."
+        "Means ± the spread over folds. The verdict tests the settings with all their stages, not the stage shown."
     )
     return Scene(tiles, subject.last, caption=caption)
 
@@ -34,7 +34,8 @@ def _table(result: Any, target: Any) -> Table:
     folds = result.folds[result.folds["target"] == target].groupby("model", sort=False)
     cells = {
         label: [f"{number(folds[name].mean()[model])} ± {folds[name].std()[model]:.2g}" for model in result.table.index]
-        for name, label in (("mae", "MAE"), ("rmse", "RMSE"), ("r2", "R²"))
+        for name, label in (("mae", "MAE"), ("rmse", "RMSE"))
     }
+    cells["R²"] = [number(folds["r2"].mean()[model]) for model in result.table.index]
     table = pd.DataFrame(cells, index=pd.Index(result.table.index, name="Model"))
-    return text_table(f"Verdict for {target}: {result.verdicts[target]} (mean ± spread over folds)", table)
+    return text_table(f"Verdict for {target}: {result.verdicts[target]}", table)

@@ -75,7 +75,7 @@ class Board {
     if (!this.scene) return;
     const [stage, theme] = [this.shown, this.theme()];
     const picked = this.rows?.titles?.[this.picked] ? this.picked : null;
-    this.caption.textContent = this.caption.title = picked === null ? this.scene.caption : this.journey(picked);
+    this.caption.textContent = picked === null ? this.scene.caption : this.journey(picked);
     if (this.scene.scores) this.scores.paint(this.store, stage);
     if (this.tiles.map((tile) => tile.paint(this.store, stage, theme, picked)).every(Boolean)) this.grid.dataset.stage = stage;
   }

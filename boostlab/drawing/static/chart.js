@@ -212,7 +212,7 @@ class Plot {
 function scale([low, high], from, to, log) {
   const [start, end] = log ? [Math.log(low), Math.log(high)] : [low, high];
   const slope = (to - from) / (end - start);
-  const place = log ? (value) => from + (Math.log(value) - start) * slope : (value) => from + (value - start) * slope;
+  const place = log ? (value) => from + (Math.log(Math.max(value, 1e-300)) - start) * slope : (value) => from + (value - start) * slope;
   place.invert = (pixel) => (log ? Math.exp : Number)(start + (pixel - from) / slope);
   return place;
 }

@@ -79,6 +79,7 @@ function formatNumber(value) {
   if (!Number.isFinite(value)) return "–";
   const size = Math.abs(value);
   let text = size >= 1e4 && size < 1e7 ? GROUPED.format(value) : value ? value.toPrecision(4) : "0";
+  if (size > 0.999 && size < 1) text = value.toFixed(6);
   if (size && size < 1e-4) text = value.toExponential(3);
   return text.replaceAll("-", "−");
 }
