@@ -1,12 +1,13 @@
 """The residuals of a fit in progress, and the two ways of fitting a stage to them and stepping along it."""
 
+import itertools
 import math
 from typing import Any
 
 import numpy as np
 from sklearn import config_context
 
-from boostlab.core.losses import Array, Loss
+from boostlab.core.losses import NEGLIGIBLE, Array, Loss
 from boostlab.core.sums import root_mean_square
 
 # A learner whose predictions are this small beside its target found nothing; stretching them would fit rounding noise.
@@ -63,14 +64,18 @@ class LeafDescent(Descent):
 
     def __init__(self, fitter: Any, y: Array, start: Array) -> None:
         self.fitter, self.d = fitter, np.subtract(y, start, dtype=float).ravel()
+        self.stages = itertools.count()
 
     def fit(
         self, loss: Loss, gradient: Array, size: float, unit: float | None, rows: Array | None, seed: int
     ) -> tuple[Any, float]:
-        self.fitter.grow(gradient, rows, seed)  # the tree is the same for any size of target
+        search = loss.leaf_search()
+        # A split on rounding noise leaves means as they were, but would give searched leaves different values.
+        purity = {"purity": NEGLIGIBLE} if search else {}
+        self.fitter.grow(gradient, rows, seed, next(self.stages), **purity)  # the same tree for any size of target
         self.gradient, self.size = None if gradient is self.d else gradient, 1.0 if unit is None else size
-        self.tree, reach = self.fitter.search_leaves(self.d, unit or 1.0, **loss.leaf_search())
-        return self.tree, reach if loss.leaf_search() or reach * (unit or 1.0) > NOTHING_FOUND * size else 0.0
+        self.tree, reach = self.fitter.search_leaves(self.d, unit or 1.0, **search)
+        return self.tree, reach if search or reach * (unit or 1.0) > NOTHING_FOUND * size else 0.0
 
     def fitted(self) -> Array:
         return np.asarray(self.fitter.predictions(self.tree))

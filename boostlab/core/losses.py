@@ -18,7 +18,7 @@ Array = np.ndarray
 LOSSES = {"ls": "squared error", "lad": "absolute error", "huber": "Huber", "quantile": "quantile"}
 HUBER_LEVEL = 0.9
 # A residual this small beside the others is rounding noise, whose sign would depend on y's units.
-NEGLIGIBLE = 1e-11
+NEGLIGIBLE = 1e-9
 
 
 class Loss:
@@ -35,7 +35,7 @@ class Loss:
         return loss
 
     def _noise(self, d: Array) -> float:
-        return NEGLIGIBLE * min(mean_size(d), self.typical)
+        return NEGLIGIBLE * min(mean_size(d), self.typical / 100)
 
     def fixed_at(self, d: Array, weight: Array | None) -> Loss:
         """This loss with any data-dependent constant set from the residuals at the start of a stage."""
@@ -150,7 +150,7 @@ class Huber(Loss):
         if threshold <= NEGLIGIBLE * self.typical and threshold <= (noise := self._noise(d)):
             # The base is exact on nine rows in ten, and a zero threshold would stall.
             size = np.abs(d)
-            threshold = float(size[size > noise].min()) if size.any() else 0.0
+            threshold = float(size[size > noise].min()) if size.max() > noise else threshold
         return Huber(threshold)
 
     def in_units(self, unit: float) -> Huber:

@@ -29,6 +29,9 @@ SOURCES = (
     "sums",
     "routing",
 )
+_CONFIG: Any = numba.config
+PROCESSOR = _CONFIG.CPU_NAME or llvm.get_host_cpu_name()
+FEATURES = llvm.get_host_cpu_features().flatten() if _CONFIG.CPU_FEATURES is None else _CONFIG.CPU_FEATURES
 
 
 def _digest(data: bytes) -> str:
@@ -98,7 +101,5 @@ def _receipt(folder: Path, module: str) -> Path:
     """An empty file, named after everything on which numba's cached code depends."""
     name = module.rpartition(".")[2]
     changed = Path(__file__).with_name(f"{name}.py").stat().st_mtime
-    chosen = numba.config.CPU_NAME, numba.config.CPU_FEATURES  # type: ignore[attr-defined]
-    processor = chosen if all(each is not None for each in chosen) else (chosen, llvm.get_host_cpu_features().flatten())
-    key = FINGERPRINT, changed, sys.version_info[:2], processor
+    key = FINGERPRINT, changed, sys.version_info[:2], PROCESSOR, FEATURES
     return folder / f"{name}.{_digest(repr(key).encode())}.compiled"

@@ -102,8 +102,8 @@ class Grower:
         self.buffers["gains"][:] = -1
         self._node_bytes = self.buffers["nodes"].view(np.uint8)
 
-    def grow(self, target: np.ndarray, rows: np.ndarray | None, seed: int) -> None:
-        """Grow a tree on the rising `rows`, or on all."""
+    def grow(self, target: np.ndarray, rows: np.ndarray | None, seed: int, purity: float) -> None:
+        """Grow a tree on the rising `rows`, or on all. Targets within the share `purity` are equal."""
         if target.shape != (self.n_rows,):
             raise ValueError(f"HistogramTree fits one target of {self.n_rows} rows, not shape {target.shape}.")
         if rows is not None and not (rows[0] >= 0 and rows[-1] < self.n_rows and (rows[1:] > rows[:-1]).all()):
@@ -112,6 +112,7 @@ class Grower:
         if rows is not None:
             self._attach("bag", rows)
         self.job["n_bag"], self.job["seed"] = self.n_rows if rows is None else len(rows), seed
+        self.job["purity"] = purity
         due = grow(self.jobs, WHOLE_TREE if self.n_workers == 1 else START, 0)
         while due:
             share(lambda worker: grow(self.jobs, SWEEP, worker), self.n_workers)

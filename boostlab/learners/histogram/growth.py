@@ -31,7 +31,6 @@ from boostlab.learners.histogram.rows import close, count, partition, quantise
 from boostlab.learners.histogram.splits import choose_split, record_split
 
 FAINT = 1e-3  # a split weaker than this share of a typical target is chosen again, on a finer scale
-PURE = 1e-14  # targets that differ by less than this share of their size are equal
 TINY = 1e-280  # keeps scales finite
 WEIGHT_TOTAL = 2.0 ** (EXACT_BITS - 1)
 
@@ -76,28 +75,36 @@ def _start(job: Any) -> None:
 @inlined_part
 def _sweep(job: Any, worker: int) -> None:
     """Do this worker's share of the batch. The parent's slot passes to its larger child."""
-    batch, n_shards = batch_at(job, 0), job.n_shards
-    own = job.n_slots + (worker - 1) * job.max_batch
-    batch_size = max(job.n_batch, 1)
-    for k in range(batch_size):
-        if job.n_batch == 0 or slot_at(job, batch[k]).depth + 1 < job.max_depth:
-            _clear(job, own + k if worker else slot_at(job, batch[k]).sibling if job.n_batch else 0)
-    for shard in range(n_shards * worker // job.n_workers, n_shards * (worker + 1) // job.n_workers):
+    own = job.n_slots + (worker - 1) * job.max_batch  # further workers count into histograms of their own
+    for k in range(max(job.n_batch, 1)):
+        index = _counted(job, k)
+        if index >= 0:
+            _clear(job, own + k if worker else index)
+    for shard in range(job.n_shards * worker // job.n_workers, job.n_shards * (worker + 1) // job.n_workers):
         if job.n_batch == 0:
             quantise(job, slot_at(job, 0), shard, span_at(job, shard), worker)
         for k in range(job.n_batch):
-            _divide(job, batch[k], shard, worker)
+            _divide(job, batch_at(job, k)[0], shard, worker)
         for block in range(job.n_blocks):
-            for k in range(batch_size):
-                if job.n_batch == 0 or slot_at(job, batch[k]).depth + 1 < job.max_depth:
-                    index = slot_at(job, batch[k]).sibling if job.n_batch else 0
-                    count(
-                        job, own + k if worker else index, block, shard, span_at(job, index * n_shards + shard), worker
-                    )
+            for k in range(max(job.n_batch, 1)):
+                index = _counted(job, k)
+                if index >= 0:
+                    span = span_at(job, index * job.n_shards + shard)
+                    count(job, own + k if worker else index, block, shard, span, worker)
+
+
+@part
+def _counted(job: Any, k: int) -> int:
+    """The slot whose rows are counted for split k of the batch, or -1 if its children are too deep to split."""
+    if job.n_batch == 0:
+        return 0
+    slot = slot_at(job, batch_at(job, k)[0])
+    return slot.sibling if slot.depth + 1 < job.max_depth else -1
 
 
 @part
 def _divide(job: Any, index: int, shard: int, worker: int) -> None:
+    """Share a split node's rows in one shard between its children, and make the smaller ready to be counted."""
     slot = slot_at(job, index)
     left, right = span_at(job, index * job.n_shards + shard), span_at(job, slot.sibling * job.n_shards + shard)
     start, stop = left.start, left.stop
@@ -144,6 +151,7 @@ def _total(job: Any, index: int) -> None:
 
 @inlined_part
 def _settle(job: Any) -> None:
+    """Complete the histograms of the nodes that the sweep made, and consider each."""
     for k in range(max(job.n_batch, 1)):
         large = batch_at(job, 0)[k] if job.n_batch else 0
         small = slot_at(job, large).sibling if job.n_batch else 0
@@ -216,7 +224,7 @@ def _magnify(job: Any, index: int) -> bool:
     """
     slot, centre = slot_at(job, index), 0.0
     for turn in range(3):  # the second turn removes the rounding of the first, and the third measures the spread
-        total = spread = weight = widest = 0.0
+        total, spread, weight, least, most = 0.0, 0.0, 0.0, np.inf, -np.inf
         for shard in range(job.n_shards):
             span, first = span_at(job, index * job.n_shards + shard), shard * SHARD
             for i in range(span.start, span.stop):
@@ -224,10 +232,12 @@ def _magnify(job: Any, index: int) -> bool:
                 w = weights_at(job, 0)[row] if job.n_planes == 2 else 1.0
                 deviation = targets_at(job, 0)[row] - centre
                 total, spread, weight = total + w * deviation, spread + w * abs(deviation), weight + w
-                widest = max(widest, abs(deviation))
+                least, most = min(least, deviation), max(most, deviation)
+        if turn == 0 and most - least <= job.purity * abs(most):
+            return False
         if turn < 2:
             centre += total / weight
-    if not (widest > PURE * abs(centre) and spread > TINY):
+    if not spread > TINY:
         return False
     slot.centre, slot.scale = centre, job.resolution * node_at(job, slot.node).rows / spread
     slot.weight_scale = WEIGHT_TOTAL / weight if job.n_planes == 2 else 1.0

@@ -72,7 +72,7 @@ JOB = _record(
     + " n_rows n_features n_blocks n_shards n_planes height n_slots max_batch max_pieces n_workers count_bits"
     + " max_depth min_rows max_features"
     + " n_bag seed n_nodes depth n_stack n_batch n_free",
-    real="l2 resolution root_scale root_weight_scale",
+    real="l2 purity resolution root_scale root_weight_scale",
 )
 
 # What one call of the growing kernel does. Threads share the steps that visit rows.

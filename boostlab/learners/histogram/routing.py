@@ -4,11 +4,11 @@ from typing import Any
 
 import numpy as np
 
-from boostlab.learners.histogram.compiler import FLOATS, array, kernel, part
+from boostlab.learners.histogram.compiler import FEATURES, FLOATS, array, kernel, part
 from boostlab.learners.histogram.intrinsics import sift_rows
 from boostlab.learners.histogram.layout import CHUNK, NODE
 
-SIFT_COST = 8  # sifting a chunk costs about this many single steps for each node
+SIFT_COST = 8 if "+avx512bw" in FEATURES else 24  # sifting a chunk costs about this many single steps for each node
 
 
 @part

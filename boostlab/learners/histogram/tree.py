@@ -177,10 +177,13 @@ class TreeFitter:
             l2=float(template.l2_regularization),
         )
 
-    def grow(self, target: np.ndarray, rows: np.ndarray | None, seed: int | None) -> None:
+    def grow(
+        self, target: np.ndarray, rows: np.ndarray | None, seed: int | None, stage: int = 0, purity: float = 1e-14
+    ) -> None:
+        """A tree with a seed of its own ignores `seed`, but still draws other columns at each `stage`."""
         if self.is_random and (seed is None or self.template.random_state is not None):
-            seed = int(check_random_state(self.template.random_state).randint(2**31 - 1))
-        self.grower.grow(target, rows, seed or 0)
+            seed = int(check_random_state(self.template.random_state).randint(2**31 - 1)) + stage
+        self.grower.grow(target, rows, seed or 0, purity)
         self.latest, self.saw_all_rows = None, rows is None
 
     def fit(self, target: np.ndarray, rows: np.ndarray | None, seed: int) -> tuple[HistogramTree, np.ndarray]:
