@@ -6,7 +6,6 @@ python benchmarks/reading.py [--megabytes 100]
 import argparse
 import multiprocessing
 import re
-import statistics
 import tempfile
 import time
 from pathlib import Path
@@ -56,7 +55,7 @@ def measure(reader, path):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--megabytes", type=float, default=100)
-    parser.add_argument("--repeats", type=int, default=3)
+    parser.add_argument("--repeats", type=int, default=7)
     args = parser.parse_args()
     print("| Columns | read_table | read_csv | Ratio | Peak memory (read_csv) |\n|---|---|---|---|---|")
     fresh = multiprocessing.get_context("spawn").Pool(1, maxtasksperchild=1)
@@ -65,8 +64,8 @@ def main():
         for label, table in tables():
             write(table, path, args.megabytes)
             runs = np.array([[fresh.apply(measure, (name, path)) for name in READERS] for _ in range(args.repeats)])
-            (ours, our_peak), (theirs, their_peak) = np.median(runs, axis=0)
-            ratio = statistics.median(runs[:, 0, 0] / runs[:, 1, 0])
+            (ours, our_peak), (theirs, their_peak) = runs.min(axis=0)  # other work only ever adds time
+            ratio = ours / theirs
             print(f"| {label} | {ours:.2f} s | {theirs:.2f} s | {ratio:.2f} | {our_peak:.0f} MB ({their_peak:.0f}) |")
 
 

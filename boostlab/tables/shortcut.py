@@ -65,7 +65,6 @@ def _read_rest(source: Path | bytes, start: Grid, options: Options) -> pd.DataFr
             sep=start.clean_sep,
             header=None,
             skiprows=layout.start - 1,
-            skipinitialspace=True,
             compression=None,
             dtype={j: str for j in texts if plain_numbers(cells[j]) is not None},  # slow, so only where needed
             keep_default_na=False,
@@ -76,6 +75,8 @@ def _read_rest(source: Path | bytes, start: Grid, options: Options) -> pd.DataFr
     if not all(isinstance(table[j].dtype, pd.StringDtype) or table[j].dtype == bool for j in texts):
         return None
     words = [pa.chunked_array(table[j]).cast(pa.large_string()) for j in texts]
+    if any(pc.any(pc.starts_with(column, ' "')).as_py() for column in words):  # skipinitialspace is slow
+        return None
     if _has_empty_row(table, list(numbers)) or _has_short_row(source, start, table, words):
         return None
     names = unique_names(layout.names)
