@@ -3,7 +3,7 @@
 import numpy as np
 from scipy.optimize import nnls
 
-from boostlab.core.losses import Absolute, Array, Loss, Pinball
+from boostlab.core.losses import Absolute, Array, Loss, Pinball, weighted_quantile
 
 STRAY = 0.2  # the prior's deviation for each weight; it only counts on small tables
 ROUNDS = 30
@@ -36,6 +36,22 @@ def blend_weights(columns: Array, d: Array, weight: Array | None, loss: Loss, pr
     return np.asarray(weights)
 
 
+def blend_offset(columns: Array, weights: Array, d: Array, weight: Array | None, loss: Loss) -> float:
+    """The constant that keeps the members' average level, unless the loss clearly calls for another.
+
+    So a robust fit still finds the mean of skewed noise, while one wild row cannot drag the level with it.
+    """
+    left = d - columns @ weights
+    if not weights.any():
+        return loss.best_constant(left, weight)
+    level = float(np.average(columns @ weights, weights=weight) * (1 / weights.sum() - 1))
+    pull = loss.fixed_at(left - level, weight).pseudo_residual(left - level)
+    share, labels = np.ones(len(d)) if weight is None else weight, np.arange(len(d))
+    return (
+        loss.best_constant(left, weight) if _is_clear(pull, share, labels) or _is_clear(-pull, share, labels) else level
+    )
+
+
 def beats_base(before: Array, after: Array, weight: Array | None, clusters: Array, loss: Loss) -> Array:
     """For each target, whether the residuals `after` are smaller than those `before` by more than chance.
 
@@ -44,10 +60,16 @@ def beats_base(before: Array, after: Array, weight: Array | None, clusters: Arra
     share = np.ones(len(before)) if weight is None else weight
     labels = np.unique(clusters, return_inverse=True)[1]
     chosen = np.zeros(before.shape[1], dtype=bool)
-    # A few wild rows can drown any evidence in the squared error, so the absolute error is heard too.
-    for measure in [loss] if isinstance(loss, Pinball) else [loss, Absolute()]:
+    hearings = [(loss, before.T, after.T)]
+    if not isinstance(loss, Pinball):
+        # A few wild rows can drown any evidence in the squared error, so the absolute error is heard too. It is taken
+        # about the median, or mere drift from the mean of skewed noise towards its median would count as a gain.
+        olds, news = (np.array([d - weighted_quantile(d, weight, 0.5) for d in each.T]) for each in (before, after))
+        helps = np.average(np.abs(before) - np.abs(after), axis=0, weights=weight) > 0
+        hearings.append((Absolute(), olds, np.where(helps[:, None], news, olds)))
+    for measure, olds, news in hearings:
         gains = np.zeros(before.shape)
-        for j, (old, new) in enumerate(zip(before.T, after.T, strict=True)):
+        for j, (old, new) in enumerate(zip(olds, news, strict=True)):
             fixed = measure.fixed_at(old, weight)
             gains[:, j] = (fixed.value(old) - fixed.value(new)) / (fixed.mean(old, weight) or 1.0)
         together = _is_clear(gains.mean(axis=1), share, labels)

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from boostlab.core.line_search import LineSearch
-from boostlab.core.losses import Array, Huber, Pinball, Squared
+from boostlab.core.losses import Array, Huber, Pinball
 from boostlab.core.stages import Expansion, Recipe, boost
 from boostlab.evaluation.jobs import pulse
 from boostlab.evaluation.problem import Problem
@@ -72,7 +72,6 @@ class Process(Candidate):
             weight,
             columns=_useful_columns(problem),
             groups=groups,
-            unbiased=isinstance(problem.loss, Squared),
             effort=problem.effort,
             seed=problem.seed,
             pulse=pulse,

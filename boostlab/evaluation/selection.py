@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from boostlab.core.losses import Array, Loss, Pinball
-from boostlab.evaluation.blend import beats_base, blend_weights
+from boostlab.evaluation.blend import beats_base, blend_offset, blend_weights
 from boostlab.evaluation.candidates import Candidate, Trial, stack_paths
 
 LEAST_WEIGHT = 0.03  # a smaller share does not repay its time and memory
@@ -62,7 +62,7 @@ class Selection:
         best = int(np.argmin([measure.mean(d - each, self.weight) for each in path]))
         correction, shift = path[best], 0.0
         if isinstance(self.loss, Pinball) and trials[0].spread is not None:
-            spread = np.concatenate([trial.spread for trial in trials])  # type: ignore[misc]
+            spread = np.concatenate([trial.spread for trial in trials])
             shift = self.loss.best_coefficient(d - correction, spread, self.weight, 0.0)
             correction = correction + shift * spread
         return Member(candidate, best + 1 if candidate.stops_early else None, shift, correction)
@@ -76,9 +76,8 @@ class Selection:
         if not used.all():
             weights[~used] = 0
             weights[used] = blend_weights(columns[:, used], d, self.weight, self.loss, prior[used] / prior[used].sum())
-        left = d - columns @ weights
-        offset = self.loss.best_constant(left, self.weight)
-        return Choice(members, weights, offset, left - offset)
+        offset = blend_offset(columns, weights, d, self.weight, self.loss)
+        return Choice(members, weights, offset, d - columns @ weights - offset)
 
     def table(self, names: list[Any], errors: dict[Candidate, str], residual: Any, measure: Loss) -> pd.DataFrame:
         """A row for each target and candidate. ``residual(j, correction)`` gives residuals in y's units."""

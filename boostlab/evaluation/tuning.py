@@ -126,7 +126,7 @@ class BoostedRegressorCV(StagedModel):
         """
         check_is_fitted(self)
         check_number("coverage", coverage, above=0, below=1)
-        whole = getattr(self, "whole_", self)
+        whole: Any = getattr(self, "whole_", self)
         X = match_columns(X, self.columns_, self.n_features_in_, type(self).__name__)
         prediction, features = whole.predict(X).reshape(len(X), -1), self._features(X)[0]
         margins = [
@@ -148,7 +148,7 @@ class BoostedRegressorCV(StagedModel):
 
     features_: Features
     bands_: list[Band]
-    whole_: Self
+    whole_: Any
     summary_: str
     cv_results_: Any
 

@@ -9,8 +9,8 @@ from scipy.spatial.distance import cdist
 Array = np.ndarray
 
 CONSTANT = 0.3  # the variance of the offset, for residuals of unit size
-DRIFT = 0.3  # how far the logarithm of the local size is expected to move across the table
-RELEVANCE = 1.5  # the prior's deviation for the logarithm of one column's weight
+DRIFT = 0.25  # how far the logarithm of the local size is expected to move across the table
+RELEVANCE = 1.7  # the prior's deviation for the logarithm of one column's weight
 KNOTS = 1000
 
 
@@ -70,6 +70,11 @@ class Covariance:
         """The mean and deviation of a normal prior on the parameters, in the order that `from_parameters` reads."""
         mean = np.r_[-1, -1, -2, -1.5, -2, -0.5, -1, np.zeros(4 * n_columns)]
         return mean, np.r_[np.full(7, 2.0), np.ones(4 * n_columns)]
+
+    @staticmethod
+    def smoother(parameters: Array) -> Array:
+        """The parameters with nearly all the variance in the smooth part."""
+        return np.r_[0.0, -4.0, parameters[2:]]
 
     @classmethod
     def from_parameters(cls, parameters: Array) -> Self:

@@ -5,13 +5,14 @@ from dataclasses import dataclass
 
 import numpy as np
 from scipy.linalg import cho_solve, cholesky, lapack
-from scipy.optimize import minimize
+from scipy.optimize import OptimizeResult, minimize
 
 from boostlab.learners.process.cells import Cells
 from boostlab.learners.process.covariance import CONSTANT, Array, Covariance, Points
 
 BLOCK_ROWS = 300
-STEPS = 30
+SCOUTING_STEPS, STEPS = 25, 25
+REACH = 7  # how many of the prior's deviations a parameter may move
 JITTER = 1e-8  # of the signal's variance: keeps noise-free problems solvable
 SHARING = 0.5  # how far a target's parameters may stray from the common ones, as a share of the prior's deviation
 
@@ -90,21 +91,38 @@ def likeliest(
     cells = Cells(rows.points.ranks, BLOCK_ROWS).split(rows.points.ranks, evenly=True)
     chosen = rng.permutation(len(cells))[: max(1, round(most_rows / len(cells[0])))]
     blocks = [_Block(rows, cells[i]) for i in chosen]
-    mean, deviation = Covariance.prior(rows.points.ranks.shape[1])
+    prior = _Prior(*Covariance.prior(rows.points.ranks.shape[1]), pulse)
     if Y.shape[1] > 1 and len(cells) == 1:
-        mean, deviation = _optimise(blocks, Y, mean, deviation, pulse), SHARING * deviation
-    return [Covariance.from_parameters(_optimise(blocks, y[:, None], mean, deviation, pulse)) for y in Y.T]
+        prior = _Prior(prior.search(blocks, Y), SHARING * prior.deviation, pulse)
+        found = [prior.descend(blocks, y[:, None], prior.mean, STEPS).x for y in Y.T]
+    else:
+        found = [prior.search(blocks, y[:, None]) for y in Y.T]
+    return list(map(Covariance.from_parameters, found))
 
 
-def _optimise(blocks: list[_Block], Y: Array, mean: Array, deviation: Array, pulse: Callable[[], None]) -> Array:
-    scale = np.sqrt(sum(len(block.positions) for block in blocks) * Y.shape[1])  # keeps the first step short
+@dataclass(frozen=True)
+class _Prior:
+    """A normal prior on the parameters, and the search for the most probable ones."""
 
-    def misfit(parameters: Array) -> tuple[float, Array]:
-        pulse()
-        covariance, z = Covariance.from_parameters(parameters), (parameters - mean) / deviation
-        values, gradients = zip(*(block.misfit(covariance, Y) for block in blocks), strict=True)
-        return (sum(values) + z @ z / 2) / scale, (sum(gradients) + z / deviation) / scale
+    mean: Array
+    deviation: Array
+    pulse: Callable[[], None]
 
-    bounds = np.column_stack([mean - 7 * deviation, mean + 7 * deviation])
-    options = {"maxfun": STEPS, "maxiter": STEPS, "ftol": 1e-5}
-    return np.asarray(minimize(misfit, mean, jac=True, method="L-BFGS-B", bounds=bounds, options=options).x)
+    def search(self, blocks: list[_Block], Y: Array) -> Array:
+        """From an even start the rough part can win before the smooth part finds an interaction, so try both ways."""
+        few = blocks[: max(2, len(blocks) // 3)]
+        scouts = [self.descend(few, Y, start, SCOUTING_STEPS) for start in (self.mean, Covariance.smoother(self.mean))]
+        return np.asarray(self.descend(blocks, Y, min(scouts, key=lambda scout: scout.fun).x, STEPS).x)
+
+    def descend(self, blocks: list[_Block], Y: Array, start: Array, n_steps: int) -> OptimizeResult:
+        scale = np.sqrt(sum(len(block.positions) for block in blocks) * Y.shape[1])  # keeps the first step short
+
+        def misfit(parameters: Array) -> tuple[float, Array]:
+            self.pulse()
+            covariance, z = Covariance.from_parameters(parameters), (parameters - self.mean) / self.deviation
+            values, gradients = zip(*(block.misfit(covariance, Y) for block in blocks), strict=True)
+            return (sum(values) + z @ z / 2) / scale, (sum(gradients) + z / self.deviation) / scale
+
+        bounds = self.mean[:, None] + np.outer(self.deviation, [-REACH, REACH])
+        options = {"maxfun": n_steps, "maxiter": n_steps, "ftol": 1e-5}
+        return minimize(misfit, start, jac=True, method="L-BFGS-B", bounds=bounds, options=options)

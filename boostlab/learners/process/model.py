@@ -64,15 +64,13 @@ def fit_processes(
     *,
     columns: Array,
     groups: Array | None,
-    unbiased: bool,
     effort: float,
     seed: int,
     pulse: Callable[[], None],
 ) -> Iterator[tuple[list[ProcessStage], ProcessStage]]:
     """For each column of Y, the stages of its process's mean, and the deviation of its noise.
 
-    Outliers are discounted, which pulls the fit towards the median; `unbiased` shifts it back to the mean. `effort`,
-    up to 1, scales the work of the two steps that see only part of a large table at a time.
+    Outliers are discounted. `effort`, up to 1, scales the work on a large table.
     """
     rng, tamed = np.random.default_rng(seed), _tame(Y)
     centres = np.average(tamed, axis=0, weights=weight)
@@ -83,14 +81,13 @@ def fit_processes(
     covariances = likeliest(rows, standard, round(TUNING_ROWS * effort), rng, pulse)
     order = rng.permutation(len(X)).astype(np.int32)
     for j, covariance in enumerate(covariances):
-        terms, residual = _solve(Posterior(rows, standard[:, j], covariance, pulse), order, effort)
-        left = units[j] * covariance.size(rows.points) * residual + Y[:, j] - tamed[:, j]
-        offsets = [centres[j] + unbiased * np.average(left, weights=weight), *[0.0] * (len(terms) - 1)]
+        terms = _solve(Posterior(rows, standard[:, j], covariance, pulse), order, effort)
+        offsets = [centres[j], *[0.0] * (len(terms) - 1)]
         stages = [ProcessStage(inputs, covariance, units[j], *each) for each in zip(terms, offsets, strict=True)]
         yield stages, ProcessStage(inputs, covariance, units[j])
 
 
-def _solve(posterior: Posterior, order: Array, effort: float) -> tuple[list[Term | LocalTerm], Array]:
+def _solve(posterior: Posterior, order: Array, effort: float) -> list[Term | LocalTerm]:
     if len(order) <= EXACT_ROWS * effort**0.25:
         return posterior.exact(order)
     # Cells shrink as the table grows, which holds the time nearly level until they reach their least size.

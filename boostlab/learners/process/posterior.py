@@ -45,24 +45,22 @@ class LocalTerm:
 
 
 class Posterior:
-    """Solves for one target. Its methods return the terms and the training residuals, in units of each row's size."""
+    """Solves for one target. The terms are in units of each row's size."""
 
     def __init__(self, rows: Rows, y: Array, covariance: Covariance, pulse: Callable[[], None]) -> None:
         self.rows, self.covariance, self.pulse = rows, covariance, pulse
         self.y = y / covariance.size(rows.points)
         self.noise = rows.noise(covariance)
 
-    def exact(self, order: Array) -> tuple[list[Term | LocalTerm], Array]:
+    def exact(self, order: Array) -> list[Term | LocalTerm]:
         """Each term adds what twice as many rows, taken in `order`, have to say."""
         matrix = self._signal(order)
         self._discount_outliers(matrix, order)
         factor = _factor(matrix, self.noise[order])
         duals = _nested_solutions(factor, solve_triangular(factor, self.y[order], lower=True, check_finite=False))
-        residual = np.empty(len(order))
-        residual[order] = duals[-1] * self.noise[order]
-        return _increments(order, duals), residual
+        return _increments(order, duals)
 
-    def by_cells(self, landmarks: Array, cell_rows: int) -> tuple[list[Term | LocalTerm], Array]:
+    def by_cells(self, landmarks: Array, cell_rows: int) -> list[Term | LocalTerm]:
         """Exact within each cell, while cells inform one another through the landmarks.
 
         This is the partially independent conditional of Snelson and Ghahramani (2007).
@@ -81,13 +79,12 @@ class Posterior:
             evidence += products[:-1, -1]
         factor = cholesky(precision, lower=True)
         means = _nested_solutions(factor, solve_triangular(factor, evidence, lower=True))
-        local, residual = [], np.empty(len(self.y))
+        local = []
         # A second pass, as keeping every cell's matrices would take gigabytes.
         for rows, (shared, factor) in zip(members, self._conditionals(members, marks, root, False), strict=True):
             dual = cho_solve((factor, True), self.y[rows] - means[-1] @ shared, check_finite=False)
             local.append(Term(np.r_[landmarks, rows], np.r_[-_back(root, shared @ dual), dual]))
-            residual[rows] = dual * self.noise[rows]
-        return [*_increments(landmarks, [_back(root, mean) for mean in means]), LocalTerm(cells, local)], residual
+        return [*_increments(landmarks, [_back(root, mean) for mean in means]), LocalTerm(cells, local)]
 
     def _conditionals(
         self, members: list[Array], marks: Points, root: Array, first: bool

@@ -1,0 +1,143 @@
+"""How accurate is BoostedRegressorCV, with its defaults, beside the boosting libraries with theirs?
+
+python benchmarks/accuracy.py quantum
+python benchmarks/accuracy.py tables --field DIR [--grouped]
+python benchmarks/accuracy.py cost
+"""
+
+import argparse
+import pickle
+import resource
+import sys
+import time
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from peers import make_table
+from sklearn.metrics import mean_absolute_error
+from sklearn.model_selection import GroupShuffleSplit, ShuffleSplit
+from timing import print_row, print_table
+
+from boostlab import BoostedRegressor, BoostedRegressorCV
+from boostlab.datasets import load_example
+
+PEERS = ("LightGBM", "XGBoost", "CatBoost")
+
+
+@dataclass(frozen=True)
+class Case:
+    X: pd.DataFrame
+    y: pd.DataFrame
+    base: Any
+    groups: np.ndarray | None = None
+
+    def base_values(self) -> np.ndarray:
+        return BoostedRegressor(base=self.base, n_stages=0).fit(self.X, self.y).predict(self.X)
+
+
+def labels(frame: pd.DataFrame, columns: Any) -> np.ndarray:
+    return frame.groupby(columns).ngroup().to_numpy()
+
+
+def load_cases(field: Path | None) -> dict[str, Case]:
+    cases = {}
+    for name, grouping in {"quantum": None, "nuclear": "Z", "concrete": load_example("concrete").groups}.items():
+        example = load_example(name)
+        groups = None if grouping is None else labels(example.frame, grouping)
+        cases[name] = Case(example.X, pd.DataFrame(example.y), example.base, groups)
+    if field is not None:
+        yacht, seoul = (pd.read_csv(field / f"{name}.csv") for name in ("yacht", "seoul_temperature"))
+        cases["yacht"] = Case(yacht.iloc[:, :-1], yacht.iloc[:, -1:], "prior", labels(yacht, list(yacht.columns[:5])))
+        X, y = seoul.iloc[:, :-2].drop(columns="date"), seoul.iloc[:, -2:]
+        cases["Seoul"] = Case(X, y, [f"prior_{name}" for name in y], labels(seoul, "date"))
+    return cases
+
+
+def fit_auto(case: Case, train: np.ndarray, grouped: bool = False) -> tuple[BoostedRegressorCV, float]:
+    model, start = BoostedRegressorCV(case.base, random_state=0), time.process_time()
+    model.fit(case.X.iloc[train], case.y.iloc[train], groups=case.groups[train] if grouped else None, progress=False)
+    return model, time.process_time() - start
+
+
+def peer_predictions(case: Case, train: np.ndarray, test: np.ndarray) -> Iterator[np.ndarray]:
+    """Each library fits the base's residuals, and sees the base as a column too, as Auto does."""
+    from catboost import CatBoostRegressor
+    from lightgbm import LGBMRegressor
+    from xgboost import XGBRegressor
+
+    base = case.base_values()
+    X = pd.DataFrame(np.c_[case.X, base]).T.drop_duplicates().T.add_prefix("x")
+    residuals = (case.y.to_numpy() - base)[train]
+    quiet = {"verbose": 0, "allow_writing_files": False, "thread_count": 1}
+    for peer in (LGBMRegressor(verbose=-1, n_jobs=1), XGBRegressor(n_jobs=1), CatBoostRegressor(**quiet)):
+        yield base[test] + np.column_stack([peer.fit(X.iloc[train], d).predict(X.iloc[test]) for d in residuals.T])
+
+
+def tables(options: argparse.Namespace) -> None:
+    print_table(["Table", "Base", *PEERS, "Auto", "÷ LightGBM", "÷ best", "90% band holds", "Seconds"], [])
+    ratios = []
+    for name, case in load_cases(options.field).items():
+        if options.grouped and case.groups is None:
+            continue
+        kind = GroupShuffleSplit if options.grouped else ShuffleSplit
+        splitter = kind(options.repeats or 5, test_size=0.3, random_state=options.seed)
+        rows = []
+        for train, test in splitter.split(case.X, groups=case.groups if options.grouped else None):
+            (model, seconds), X, y = fit_auto(case, train, options.grouped), case.X.iloc[test], case.y.iloc[test]
+            predictions = [case.base_values()[test], *peer_predictions(case, train, test), model.predict(X)]
+            lower, upper = model.predict_interval(X)
+            held = np.mean((lower <= y.to_numpy()) & (y.to_numpy() <= upper))
+            rows.append([*(mean_absolute_error(y, each) for each in predictions), held, seconds])
+        *errors, held, seconds = np.mean(rows, axis=0)
+        ratios.append([errors[-1] / errors[1], errors[-1] / min(errors[1:-1])])
+        print_row([name, *(f"{each:.3f}" for each in (*errors, *ratios[-1])), f"{held:.1%}", f"{seconds:.1f}"])
+    print_row(["Geometric mean", *[""] * 5, *(f"{each:.3f}" for each in np.exp(np.log(ratios).mean(axis=0))), "", ""])
+
+
+def quantum(options: argparse.Namespace) -> None:
+    example, repeats = load_example("quantum"), options.repeats or 20
+    frame = example.frame
+    published = [tuple(np.flatnonzero(frame["split"] == part) for part in ("train", "test"))]
+    resplits = list(ShuffleSplit(repeats, test_size=41, random_state=options.seed).split(frame))
+    print_table(["Features", "Split", "Base", "Auto", "Seconds"], [])
+    for label, extra in {"`peig1..5`": [], "and the voltages": list(frame.filter(like="volt"))}.items():
+        case = Case(frame[example.features + extra], example.y, example.base)
+        for name, splits in {"published": published, f"{repeats} re-splits": resplits}.items():
+            rows = []
+            for train, test in splits:
+                model, seconds = fit_auto(case, train)
+                predictions = case.base_values()[test], model.predict(case.X.iloc[test])
+                rows.append([*(mean_absolute_error(case.y.iloc[test], each) for each in predictions), seconds])
+            base, auto, seconds = np.mean(rows, axis=0)
+            print_row([label, name, f"{base:.3f}", f"{auto:.3f}", f"{seconds:.1f}"])
+
+
+def cost(options: argparse.Namespace) -> None:
+    """Friedman's function, whose noise alone gives an MAE of 0.798."""
+    from lightgbm import LGBMRegressor
+
+    print_table(["Rows × columns", "Seconds", "Peak MB so far", "Pickle MB", "Auto MAE", "LightGBM MAE"], [])
+    for rows, columns in [(250, 10), (2500, 10), (2500, 50), (10_000, 20), (100_000, 20)]:
+        (X, y), (X_new, y_new) = make_table("plain", rows, columns), make_table("plain", 10_000, columns, seed=1)
+        model, seconds = fit_auto(Case(pd.DataFrame(X), pd.DataFrame(y), None), np.arange(rows))
+        peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / (1e6 if sys.platform == "darwin" else 1e3)
+        peer = LGBMRegressor(verbose=-1, n_jobs=1).fit(X, y).booster_
+        errors = [f"{mean_absolute_error(y_new, each.predict(X_new)):.3f}" for each in (model, peer)]
+        size = len(pickle.dumps(model)) / 1e6
+        print_row([f"{rows:,} × {columns}", f"{seconds:.1f}", f"{peak:.0f}", f"{size:.1f}", *errors])
+
+
+if __name__ == "__main__":
+    parts = {"quantum": quantum, "tables": tables, "cost": cost}
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("part", choices=parts)
+    parser.add_argument("--field", type=Path, help="the folder that holds yacht.csv and seoul_temperature.csv")
+    parser.add_argument("--grouped", action="store_true", help="hold out whole elements, mixes, hulls and days")
+    parser.add_argument("--repeats", type=int)
+    parser.add_argument("--seed", type=int, default=0)
+    arguments = parser.parse_args()
+    parts[arguments.part](arguments)
