@@ -1,6 +1,8 @@
 """Real Jupyter servers and a real Chromium, for the browser tests and the panel's benchmark."""
 
 import ast
+import base64
+import io
 import itertools
 import json
 import os
@@ -16,11 +18,14 @@ from contextlib import contextmanager
 from pathlib import Path
 
 import nbformat
+import numpy as np
+from PIL import Image
 from playwright.sync_api import expect, sync_playwright
+from scipy.ndimage import gaussian_filter
 
 CHROMIUM = os.environ.get("CHROMIUM") or shutil.which("chromium") or shutil.which("chromium-browser")
 FLAGS = ["--disable-gpu", "--disable-quic", "--disable-background-networking", "--disable-component-update"]
-TIMEOUT = 90_000
+TIMEOUT = int(os.environ.get("BROWSER_TIMEOUT", 90_000))
 expect.set_options(timeout=TIMEOUT)
 
 
@@ -128,6 +133,15 @@ class Notebook:
         assert reply["status"] == "ok", reply
         return ast.literal_eval(ast.literal_eval(reply["data"]["text/plain"]))
 
+    def until(self, condition):
+        """Ask the kernel again and again until a condition holds."""
+        deadline = time.monotonic() + TIMEOUT / 1000
+        while not self.python(f"bool({condition})"):
+            assert time.monotonic() < deadline, condition
+
+    def save(self):
+        self.page.evaluate(f"() => {self.WIDGET}.context.save()")
+
 
 class Panel:
     def __init__(self, page, within=None):
@@ -174,6 +188,34 @@ class Panel:
 
     def chart(self, title):
         return self.charts.locator("figure").filter(has=self.page.locator(f"b:text-is('{title}')")).locator("canvas")
+
+    def upload(self, name, path):
+        with self.page.expect_file_chooser() as chooser:
+            self.press(name)
+        chooser.value.set_files(path)
+
+    def download(self, name):
+        with self.page.expect_download() as download:
+            self.press(name)
+        return download.value.path()
+
+    def _dots(self, title):
+        """The opacity of each pixel that has the colour of the training rows."""
+        url = self.chart(title).evaluate("canvas => canvas.toDataURL()")
+        pixels = np.asarray(Image.open(io.BytesIO(base64.b64decode(url.partition(",")[2]))), dtype=int)
+        return (pixels[..., 2] - pixels[..., 0] > 100) * pixels[..., 3]
+
+    def darkest_point(self, title):
+        """Where training rows overlap most."""
+        dots = gaussian_filter(self._dots(title).astype(float), 2)
+        y, x = np.unravel_index(dots.argmax(), dots.shape)
+        return int(x), int(y)
+
+    def heights(self, title, places, span):
+        """How many pixels the highest dot near each place stands above most dots. The dots run across `span`."""
+        ys, xs = np.nonzero(self._dots(title))
+        along = np.interp(xs, (xs.min(), xs.max()), span)
+        return np.array([np.median(ys) - ys[np.abs(along - place) < 2].min() for place in places])
 
     def table(self):
         """The score table's numbers, row by row."""

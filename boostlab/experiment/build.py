@@ -13,7 +13,7 @@ from boostlab.features.transforms import TRANSFORMS, ColumnBases
 from boostlab.learners.catalogue import Learner
 from boostlab.learners.entries import DEFAULT
 from boostlab.names import unknown
-from boostlab.options import check_number
+from boostlab.options import Option, check_number
 
 
 def build_model(settings: Settings) -> Any:
@@ -54,15 +54,19 @@ def _base(settings: Settings) -> Any:
     return bases[0] if len(bases) == 1 or all(base is None for base in bases) else bases
 
 
+def _not_default(values: dict[str, Any], options: dict[str, Option]) -> dict[str, Any]:
+    return {key: values[key] for key, option in options.items() if values.get(key, option.default) != option.default}
+
+
 def _learner(settings: Settings) -> Any:
-    if settings.learner_options:
-        return Learner(settings.learner, **settings.learner_options)
+    if options := _not_default(settings.learner_options, settings.learner_specs()):
+        return Learner(settings.learner, **options)
     return None if isinstance(settings.learner, str) and settings.learner == DEFAULT else settings.learner
 
 
 def _transformer(settings: Settings) -> Any:
     def named(name: str) -> Any:
-        options = {key: value for key, value in settings.transformer_options.items() if key in TRANSFORMS[name].options}
+        options = _not_default(settings.transformer_options, TRANSFORMS[name].options)
         return (name, options) if options else name
 
     columns: dict[str, Any] = {}

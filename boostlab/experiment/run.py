@@ -113,15 +113,12 @@ class Run:
             yield Record(residuals[self.rows], scores, losses, curve)
 
     def _working(self, stage: Stage) -> Working:
-        rows = self.rows[: self.n_train]
-        kept = self.model.training_rows_
+        rows, kept = self.rows[: self.n_train], self.model.training_rows_
         if kept is None:
-            arrays = [each[rows] for each in (stage.residual, stage.target, stage.fitted)]
+            arrays = list(stage.at(rows))
         else:  # rows of weight zero, or set aside for early stopping, took no part
             where = np.minimum(np.searchsorted(kept, rows), len(kept) - 1)
-            arrays = [
-                np.where(kept[where] == rows, a[where], np.nan) for a in (stage.residual, stage.target, stage.fitted)
-            ]
+            arrays = [np.where(kept[where] == rows, each, np.nan) for each in stage.at(where)]
         return Working(arrays[0], arrays[1], arrays[2], stage.unit, stage.loss, stage.search_loss, stage.coef)
 
     def _band(self) -> tuple[Array, Array, Array] | None:

@@ -60,7 +60,7 @@ def _course(run: Run, target: int) -> str:
     if not run.problem.has_held_out:
         return f"Training loss fell by {_percent(1 - losses[-1, 0] / losses[0, 0])}. No rows are held out to test that."
     held_out, best = losses[:, 1], best_stage(losses[:, 1])
-    if best == 0 or held_out[best] > 0.995 * held_out[0]:
+    if best == 0 or held_out[best] > 0.98 * held_out[0]:
         return "No stage clearly beat the base on held-out rows: there is little here for this learner to add."
     gain = _percent(1 - held_out[best] / held_out[0])
     if held_out[-1] > 1.02 * held_out[best]:
