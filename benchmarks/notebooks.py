@@ -60,7 +60,7 @@ def execute(notebook: NotebookNode, afterwards: str = "") -> str:
     watched.cells = cells
     kernel = AsyncKernelManager(kernel_spec_manager=KernelSpecManager(kernel_dirs=[]))  # no other environment's kernel
     with tempfile.TemporaryDirectory() as folder:
-        client = NotebookClient(watched, kernel, timeout=300, record_timing=False, store_widget_state=False)
+        client = NotebookClient(watched, kernel, timeout=300, record_timing=False, coalesce_streams=True)
         client.execute(cwd=folder, cleanup_kc=True)
     for cell in cells:
         for output in cell.outputs:
