@@ -43,7 +43,8 @@ _check_panels = _watch()
 """
 USAGE = """
 import resource, sys, time
-print(time.process_time(), resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * (1 if sys.platform == "darwin" else 1024))
+unit = 1 if sys.platform == "darwin" else 1024
+print(time.process_time(), unit * resource.getrusage(resource.RUSAGE_SELF).ru_maxrss)
 """
 
 
