@@ -122,6 +122,9 @@ def _serve(server: str, notebook: Path, arguments: argparse.Namespace) -> int:
     command = [sys.executable, "-m", server, str(notebook)]
     if server == "voila":
         command += ["--Voila.ip=127.0.0.1", "--VoilaConfiguration.file_allowlist=(?!)"]
+        # Voila's page asks a public host for icon styles, which the panel does not use.
+        policy = "frame-ancestors 'self'; style-src 'self' 'unsafe-inline' blob: data:"
+        command += [f"--Voila.tornado_settings={ {'headers': {'Content-Security-Policy': policy}}!r}"]
     else:
         command += ["--ip=127.0.0.1", f"--ServerApp.root_dir={Path.cwd()}"]
         command += ["--allow-root"] if hasattr(os, "geteuid") and os.geteuid() == 0 else []

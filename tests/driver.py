@@ -79,6 +79,7 @@ class Server:
     @contextmanager
     def running(self):
         options = [f"--port={self.port}", "--ip=127.0.0.1", "--no-browser", "--allow-root", "--expose-app-in-browser"]
+        options += ["--JupyterNotebookApp.expose_app_in_browser=True"]
         options += ["--LabApp.news_url=None", "--LabApp.extension_manager=readonly"]
         options += ["--LabApp.check_for_updates_class=jupyterlab.NeverCheckForUpdate"]
         settings = self.folder / ".jupyter-home/CONFIG/lab/user-settings/@jupyterlab/apputils-extension"
@@ -206,7 +207,7 @@ class Panel:
         return (pixels[..., 2] - pixels[..., 0] > 100) * pixels[..., 3]
 
     def darkest_point(self, title):
-        """Where training rows overlap most."""
+        """The middle of a training row's dot."""
         dots = gaussian_filter(self._dots(title).astype(float), 2)
         y, x = np.unravel_index(dots.argmax(), dots.shape)
         return int(x), int(y)

@@ -89,9 +89,9 @@ def test_an_error_keeps_the_last_good_run():
     ):
         assert cause in lab.update(**bad).error
         assert lab.scores.equals(scores) and "boostlab-error" in status(lab)
-    assert "boostlab-stale" in lab._panel.canvas._dom_classes
+    assert "boostlab-stale" in lab.widget._dom_classes
     assert lab.update(base="8 * A", target_transformer=None).error is None
-    assert "boostlab-stale" not in lab._panel.canvas._dom_classes and not lab.scores.equals(scores)
+    assert "boostlab-stale" not in lab.widget._dom_classes and not lab.scores.equals(scores)
     with pytest.raises(ValueError, match="Did you mean 'learning_rate'"):
         lab.update(learnig_rate=1)
 

@@ -43,11 +43,11 @@ def from_example(name: str) -> Source:
     return Source(example.title, example.frame, example)
 
 
-def from_file(content: Any, name: str, read_options: dict[str, Any]) -> Source:
-    """`content` is a path, or the bytes of an upload."""
+def from_file(path: Any, name: str, read_options: dict[str, Any]) -> Source:
+    """`name` is what the user calls the file, which for an upload is not its path."""
     try:
-        frame = read_table(content, name=Path(name).name, **read_options)
-    except (OSError, TypeError) as error:
+        frame = read_table(path, name=Path(name).name, **read_options)
+    except TypeError as error:  # an option that the reader does not have
         raise ValueError(f"Cannot read {name}: {error}") from error
     return Source(Path(name).name, frame, path=name, read_options=read_options)
 

@@ -9,7 +9,7 @@ from boostlab.experiment import results, storage
 from boostlab.experiment.changes import change
 from boostlab.experiment.source import from_file
 from boostlab.widgets.session import Session
-from boostlab.widgets.transfer import Action, Deliver
+from boostlab.widgets.transfer import Action, Deliver, Upload
 
 _DOWNLOADS = {
     "csv": ("Rows (CSV)", "Every row with its base, correction, prediction, residual and split."),
@@ -26,7 +26,7 @@ class Files:
     def __init__(self, session: Session) -> None:
         self.session = session
         self.read_options: dict[str, Any] = {}
-        self.upload: tuple[str, Any] | None = None  # kept, so that other reading options need no second upload
+        self.upload: Upload | None = None  # kept, so that other reading options need no second upload
 
     def table_action(self) -> Action:
         return Action("Upload…", "Your own CSV, text, xlsx or Parquet file, up to 200 MB.", self._receive_table, True)
@@ -45,13 +45,14 @@ class Files:
     def reread(self, read_options: dict[str, Any] | None) -> None:
         self.read_options = read_options or {}
         if self.upload:
-            name, content = self.upload
-            settings = change(self.session.settings, data=from_file(content, name, self.read_options))
+            settings = change(
+                self.session.settings, data=from_file(self.upload.path, self.upload.name, self.read_options)
+            )
             self.session.set(look=Look("data"))
             self.session.refit(settings)
 
-    def _receive_table(self, deliver: Deliver, name: str, content: Any) -> None:
-        self.upload = (name, content)
+    def _receive_table(self, deliver: Deliver, upload: Upload) -> None:
+        self.upload = upload
         self.reread(None)
 
     def _download(self, kind: str, deliver: Deliver) -> None:
@@ -65,8 +66,8 @@ class Files:
     def _scores(self, deliver: Deliver) -> None:
         deliver("boostlab-scores.csv", results.to_csv(results.scores(self.session.subject().run, self.session.stage)))
 
-    def _predict(self, deliver: Deliver, name: str, content: Any) -> None:
-        frame = from_file(content, name, self.read_options).frame
+    def _predict(self, deliver: Deliver, upload: Upload) -> None:
+        frame = from_file(upload.path, upload.name, self.read_options).frame
         table = results.predictions(self.session.subject().run, self.session.stage, frame)
         deliver("boostlab-predictions.csv", results.to_csv(table))
         outside = (table["outside_training_range"] != "").sum()
@@ -79,7 +80,7 @@ class Files:
         deliver("boostlab-work.json", storage.dumps(saved))
         self.session.set(notice=storage.reminder(saved))
 
-    def _open(self, deliver: Deliver, name: str, content: Any) -> None:
-        saved = storage.loads(content)
+    def _open(self, deliver: Deliver, upload: Upload) -> None:
+        saved = storage.loads(upload.path.read_bytes())
         self.session.set(pins=saved.pins)
         self.session.refit(saved.settings, saved.stage)

@@ -65,7 +65,7 @@ class Panel:
             self._is_rendering = False
             self.status.value = self._status()
         self.toolbar.render()
-        set_class(self.canvas, "stale", self.session.is_stale and self.session.run is not None and not self._previews())
+        set_class(self.root, "stale", self.session.is_stale and self.session.run is not None and not self._previews())
 
     def _previews(self) -> bool:
         """Whether to show the table alone: it has loaded, but nothing could be fitted to it."""

@@ -1,7 +1,11 @@
 """Buttons that move files between the browser and the kernel, in chunks that no server limit trips on."""
 
+import os
+import tempfile
+import weakref
 from collections.abc import Callable
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
 import anywidget
@@ -14,9 +18,24 @@ CHUNK_BYTES = 4 * 2**20
 Deliver = Callable[[str, bytes], None]
 
 
+class Upload:
+    """A file on its way in. It waits on disk, to spare a small machine's memory, and is deleted with this object."""
+
+    def __init__(self, ticket: str, name: str) -> None:
+        self.ticket, self.name, self.size = ticket, name, 0
+        handle, path = tempfile.mkstemp(prefix="boostlab-")
+        os.close(handle)
+        self.path = Path(path)
+        weakref.finalize(self, self.path.unlink, missing_ok=True)
+
+    def append(self, buffers: list[Any]) -> None:
+        with self.path.open("ab") as file:
+            self.size += sum(map(file.write, buffers))
+
+
 @dataclass(frozen=True)
 class Action:
-    """A download is called with a `Deliver`. An upload is also given the file's name and content."""
+    """A download is called with a `Deliver`. An upload is also given the `Upload`."""
 
     label: str
     help: str
@@ -32,7 +51,7 @@ class Transfer(anywidget.AnyWidget):
     def __init__(self, actions: list[Action], guarded: Callable[..., Any], **traits: Any) -> None:
         super().__init__(buttons=[[each.label, each.help, each.uploads] for each in actions], **traits)
         self.actions, self.guarded = actions, guarded
-        self.received: tuple[str, bytearray] = ("", bytearray())
+        self.upload: Upload | None = None
         self.on_msg(self._receive)
 
     def _receive(self, _: Any, message: dict[str, Any], buffers: list[Any]) -> None:
@@ -57,14 +76,13 @@ class Transfer(anywidget.AnyWidget):
                 f"{name} has {size / 1e6:,.0f} MB; uploads are limited to {MAX_UPLOAD_BYTES / 1e6:.0f} MB. "
                 "Put the file where the kernel can read it, and call Lab with its path."
             )
-        if self.received[0] != ticket:
-            self.received = (ticket, bytearray())
-        content = self.received[1]
-        if message["start"] != len(content):
+        if self.upload is None or self.upload.ticket != ticket:
+            self.upload = Upload(ticket, name)
+        if message["start"] != self.upload.size:
             raise ValueError(f"The upload of {name} was interrupted. Try again.")
-        content += b"".join(buffers)
-        if len(content) < size:
+        self.upload.append(buffers)
+        if self.upload.size < size:
             return True
-        self.received = ("", bytearray())
-        action.act(deliver, name, content)
+        upload, self.upload = self.upload, None
+        action.act(deliver, upload)
         return False

@@ -1,4 +1,5 @@
 import os
+import re
 import sys
 
 import pytest
@@ -22,10 +23,12 @@ def page(browser):
     page.set_default_timeout(TIMEOUT)
     page.on("pageerror", lambda error: faults.append(error.stack or error.message))
     page.on("dialog", lambda dialog: (dialog.type == "alert" and faults.append("alert"), dialog.accept()))
-    local = ("http://127.0.0.1", "blob:", "data:", "file:")
-    page.on("request", lambda request: request.url.startswith(local) or faults.append(request.url))
+    page.route(
+        re.compile(r"^https?://(?!127\.0\.0\.1)"), lambda route: (faults.append(route.request.url), route.abort())
+    )
     yield page
-    seen = list(faults)
+    # Notebook 7 trips over its own settings while it starts, with or without a panel.
+    seen = [fault for fault in faults if not ("reading 'schema'" in fault and "notebook_core" in fault)]
     context.close()
     assert not seen
 
