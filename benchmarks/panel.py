@@ -128,7 +128,8 @@ def views(server, page):
     frames = """async () => {
         const charts = document.querySelector('.boostlab-charts'), start = performance.now();
         for (let i = 0; i < 60; i++) {
-            charts.dispatchEvent(new KeyboardEvent('keydown', {key: i < 30 ? 'ArrowLeft' : 'ArrowRight', bubbles: true}));
+            const key = i < 30 ? 'ArrowLeft' : 'ArrowRight';
+            charts.dispatchEvent(new KeyboardEvent('keydown', {key, bubbles: true}));
             await new Promise(requestAnimationFrame);
         }
         return 60000 / (performance.now() - start);
@@ -141,9 +142,8 @@ def views(server, page):
             switch = timed(page, act, f"{ONE}('.boostlab-charts').innerText")
             notebook.python("1", "lab.wait()")
             results[panel.root.locator(".boostlab-tabs .mod-active").inner_text()] = switch, page.evaluate(frames)
-        print(
-            f"{rows:,} rows:", "; ".join(f"{k.strip()} {ms:.0f} ms, {fps:.0f} fps" for k, (ms, fps) in results.items())
-        )
+        for name, (ms, fps) in results.items():
+            print(f"{rows:,} rows, {name.strip()}: shown in {ms:.0f} ms, scrubs at {fps:.0f} frames a second")
 
 
 def first(server, page):

@@ -222,6 +222,7 @@ def test_inside_a_stage_shows_the_real_working():
         ({"lesson": "overfitting"}, "later stages overfit"),
         ({"learner": "tree", "regularization": 0.5, "learning_rate": 1.0}, "The penalty set every coefficient after"),
         ({"noise": 0.0, "base_error": 0.0}, "fits every training row exactly"),
+        ({"learner": "bagging", "oob_score": True, "n_estimators": 30, "n_stages": 1}, "out-of-bag R² is 0."),
         ({"base_error": 0.0}, "No stage clearly beat the base"),
         ({"data": table(), "target": "y", "base": "old"}, "2 rows left out for a blank in y, old"),
         (

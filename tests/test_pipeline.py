@@ -130,6 +130,11 @@ def test_histogram_tree_as_last_step():
     assert pipe.score(X_train, y_train)["mae"].item() < np.abs(y_train["eeig1"] - X_train["peig1"]).mean()
 
 
+def test_a_single_output_learner_is_fitted_to_each_target():
+    expected = recipe(1, {}, MultiOutputRegressor(SVR())).fit(X_train, y_train).predict(X_test)
+    assert_array_equal(recipe(1, {}, SVR()).fit(X_train, y_train).predict(X_test), expected)
+
+
 def test_static_line_search():
     for method in ("minimize", "basinhopping"):
         assert ModifiedPipeline.line_search(lambda c: (c[0] - 2) ** 2, 1, method, tol=1e-9) == pytest.approx(2)

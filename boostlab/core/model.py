@@ -13,6 +13,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from boostlab.core.bases import fit_base, keep_fitted
 from boostlab.core.fitters import take
+from boostlab.core.formula import Formula
 from boostlab.core.inputs import Table, as_table, as_targets, as_weights, match_columns, target_names
 from boostlab.core.losses import Array, Loss
 from boostlab.core.stages import Expansion
@@ -94,6 +95,17 @@ class StagedModel(RegressorMixin, BaseEstimator):
     def coefs_(self) -> list[Any]:
         """Each stage's coefficient. With several targets, one such list for each."""
         return self._per_target([each.coefs for each in self.expansions_])
+
+    @property
+    def constants_(self) -> pd.DataFrame:
+        """The fitted constants of the base's formulas, with their standard errors."""
+        rows = [
+            (target, name, value, base.stderr_[name])
+            for target, base in zip(self.target_names_, self.base_.models, strict=False)
+            if isinstance(base, Formula)
+            for name, value in getattr(base, "params_", {}).items()
+        ]
+        return pd.DataFrame(rows, columns=["target", "name", "value", "standard error"])
 
     def _per_target(self, values: list[Any]) -> Any:
         return values[0] if len(values) == 1 else values

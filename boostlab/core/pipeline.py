@@ -10,7 +10,9 @@ import pandas as pd
 from joblib import Parallel, delayed, effective_n_jobs
 from sklearn.base import is_classifier
 from sklearn.metrics import accuracy_score
+from sklearn.multioutput import MultiOutputRegressor
 from sklearn.pipeline import Pipeline
+from sklearn.utils import get_tags
 from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted
 
@@ -175,6 +177,12 @@ class ModifiedPipeline(Pipeline):
         shape = (len(X),) if np.ndim(y) == 1 else moved.shape
         steps = [*self.steps[:-1], (last_name, "passthrough")]
         features = self._run(Pipeline.fit_transform, steps, X, sample.Y.reshape(shape), others)
+        if (
+            moved.shape[1] > 1
+            and hasattr(learner, "__sklearn_tags__")
+            and not get_tags(learner).target_tags.multi_output
+        ):
+            learner = MultiOutputRegressor(learner)
         simple = len(shape) == 1 and not own and not hasattr(learner, "add_predictions")
         fitter = (make_fitter if simple else CopyFitter)(learner, features, sample.weight, **own)
         expansion = Expansion()
@@ -280,7 +288,7 @@ class ModifiedPipeline(Pipeline):
         return pd.DataFrame(values, index=index, columns=labels)
 
     def score(self, X: Any, y: Any = None, multioutput: str = "raw_values", **predict_params: Any) -> Any:
-        """A table of mae, mse, rmse, r2 and ev: a row per target, or one row for "uniform_average".
+        """A table of mae, mse, rmse, r2 and ev: a row per target, or their means for "uniform_average".
 
         A classifier's score is its accuracy. ``sample_weight`` weights the rows.
         """
@@ -296,7 +304,7 @@ class ModifiedPipeline(Pipeline):
         if values.shape != Y.shape:
             raise ValueError(f"y has {Y.shape[1]} target(s), but the pipeline predicts {values.shape[1]}.")
         table = score_table(Y, values, weight, None if self.target_index is None else [self.target_index])
-        return ScoreTable(table if multioutput == "raw_values" else table.mean().to_frame().T)
+        return ScoreTable(table) if multioutput == "raw_values" else table.mean()
 
     def _classifies(self) -> bool:
         last = self.steps[-1][1]

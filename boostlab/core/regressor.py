@@ -63,6 +63,8 @@ class BoostedRegressor(StagedModel):
     n_stages_ : int
     base_.models : list
         The fitted base: one model, or one for each target.
+    constants_ : DataFrame
+        The fitted constants of a formula base.
     validation_loss_ : ndarray
         With early stopping, the held-out loss from stage 0 on.
 

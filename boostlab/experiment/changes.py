@@ -120,7 +120,8 @@ def _target(settings: Settings, name: str, value: Any) -> dict[str, Any]:
     example = settings.data.example
     bases = dict(zip(_as_tuple(example.target), _as_tuple(example.base), strict=False)) if example else {}
     bases |= zip(settings.target, settings.base, strict=False)
-    if len(settings.base) != len(settings.target):  # one model for all targets
+    is_swap = example is None and len(targets) == len(settings.target) == 1  # keep what the user typed
+    if is_swap or len(settings.base) != len(settings.target):  # or there is one model for all targets
         return {name: targets}
     return {name: targets, "base": tuple(bases.get(target) for target in targets)}
 

@@ -5,8 +5,6 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from boostlab.core.bases import Constant
-from boostlab.core.formula import Formula
 from boostlab.core.scores import METRICS
 from boostlab.experiment.problem import SIDES
 from boostlab.experiment.run import Run
@@ -81,17 +79,6 @@ def _beside(own: pd.DataFrame, added: pd.DataFrame) -> pd.DataFrame:
     """Side by side. A column of the user's that has one of our names gives way, and keeps its values."""
     names = {name: f"{name} (input)" for name in own.columns if name in added.columns}
     return pd.concat([own.rename(columns=names), added.set_axis(own.index)], axis=1)
-
-
-def constants(run: Run) -> pd.DataFrame:
-    """The fitted constants of the bases, with their standard errors."""
-    rows = []
-    for target, base in zip(run.problem.targets, run.model.base_.models, strict=False):
-        if isinstance(base, Constant):
-            rows.append((target, "constant", base.value, np.nan))
-        elif isinstance(base, Formula):
-            rows += [(target, name, value, base.stderr_[name]) for name, value in getattr(base, "params_", {}).items()]
-    return pd.DataFrame(rows, columns=["target", "name", "value", "standard error"])
 
 
 def to_csv(table: pd.DataFrame) -> bytes:

@@ -11,7 +11,8 @@ from boostlab.core.losses import Array, Loss, make_loss
 from boostlab.core.scores import residual_scores, spread
 from boostlab.core.stages import Stage
 from boostlab.experiment.build import build_model
-from boostlab.experiment.problem import Problem
+from boostlab.experiment.changes import change
+from boostlab.experiment.problem import Problem, make_problem
 from boostlab.experiment.settings import Settings
 from boostlab.features.encoding import column_kind
 
@@ -133,6 +134,14 @@ class Run:
         coverage = inside[held_out].mean(axis=0) if problem.has_held_out else np.full(inside.shape[1], np.nan)
         prediction = problem.Y[self.rows] - self.records[-1].residuals
         return lower[self.rows] - prediction, upper[self.rows] - prediction, coverage
+
+
+def base_alone(settings: Settings) -> Run:
+    """A finished run of no stages, which waits for no learner."""
+    plain = change(settings, learner="linear", n_stages=0, early_stopping=False, transformer=None)
+    run = Run(plain, make_problem(plain))
+    list(run.fit())
+    return run
 
 
 def _plotted_rows(problem: Problem, settings: Settings) -> Array:

@@ -28,6 +28,10 @@ def story(run: Run, target: int) -> str:
     if settings.loss == "quantile" and run.problem.has_held_out:
         below = (run.records[-1].residuals[run.n_train :, target] <= 0).mean()
         parts.append(f"{below:.0%} of the plotted held-out rows lie below the fit; the aim is {settings.quantile:.0%}.")
+    first = run.model.expansions_[target].learners[:1]
+    parts += [
+        f"The first stage's out-of-bag R² is {each.oob_score_:.2f}." for each in first if hasattr(each, "oob_score_")
+    ]
     if run.problem.n_left_out:
         count = run.problem.n_left_out
         blank = ", ".join(str(name) for name in run.problem.needed if run.problem.frame[name].isna().any())

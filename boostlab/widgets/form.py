@@ -9,7 +9,6 @@ import ipywidgets
 from boostlab.experiment.code import to_code
 from boostlab.experiment.lessons import LESSONS
 from boostlab.experiment.pairs import format_pairs, parse_pairs
-from boostlab.experiment.results import constants
 from boostlab.experiment.settings import SPECS
 from boostlab.options import Option
 from boostlab.widgets.controls import Controls, names_in
@@ -118,7 +117,7 @@ def _is_wanted(name: str, wanted: Any) -> bool:
 
 
 def _constants(run: Any) -> str:
-    table = constants(run).dropna()
+    table = run.model.constants_
     several = len(run.problem.targets) > 1
     parts = [
         f"{name}{f' ({target})' * several} = {value:.5g} ± {error:.2g}"

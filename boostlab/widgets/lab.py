@@ -11,13 +11,14 @@ import numpy as np
 import pandas as pd
 
 from boostlab.charts import exports
+from boostlab.charts.subject import Subject
 from boostlab.charts.views import VIEWS, build_scene
 from boostlab.experiment import results, storage
 from boostlab.experiment.changes import change, check_names
 from boostlab.experiment.code import to_code
 from boostlab.experiment.lessons import LESSONS
 from boostlab.experiment.pins import Pin, differences, sweep
-from boostlab.experiment.run import Run
+from boostlab.experiment.run import Run, base_alone
 from boostlab.experiment.source import open_source
 from boostlab.names import canonical, unknown
 from boostlab.options import check_number
@@ -30,6 +31,7 @@ if TYPE_CHECKING:
     from boostlab.widgets.panel import Panel
 
 _FIRST_FIT_SECONDS = 1.5
+_SMALL_TABLE = 1_000_000  # cells. With more, the panel shows its progress at once instead of waiting for a picture
 _KEEP: Any = object()
 PathLike = str | os.PathLike[str]
 
@@ -96,7 +98,12 @@ class Lab:
     def _first_fit(self, stage: int | None) -> None:
         with suppress(KeyboardInterrupt):  # it acts as Stop, or the stages already fitted would be out of reach
             self.session.refit(self.session.settings, stage)
-            self.session.worker.idle.wait(_FIRST_FIT_SECONDS)
+            if self._is_small:
+                self.session.worker.idle.wait(_FIRST_FIT_SECONDS)
+
+    @property
+    def _is_small(self) -> bool:
+        return bool(self.session.settings.data.frame.size <= _SMALL_TABLE)
 
     def update(self, **settings: Any) -> Self:
         """Change settings and refit. A bad value shows in the panel and in `error`; an unknown name raises.
@@ -213,7 +220,7 @@ class Lab:
     @property
     def constants(self) -> pd.DataFrame:
         """The base's fitted constants, with their standard errors."""
-        return results.constants(self._run)
+        return self._run.model.constants_
 
     def predict(self, data: Any, **read_options: Any) -> pd.DataFrame:
         """Predict on another table or file. Rows outside the training range are marked."""
@@ -332,6 +339,9 @@ class Lab:
         note_display(self)
         if self.session.run:  # for viewers with no kernel, such as GitHub
             bundle["image/png"] = exports.render("png", self.session.subject(), self.stage, dpi=90)
+        elif self._is_small:
+            with suppress(Exception):  # the fit itself reports what is wrong
+                bundle["image/png"] = exports.render("png", Subject(base_alone(self.session.settings)), 0, dpi=90)
         return bundle
 
     def __repr__(self) -> str:
