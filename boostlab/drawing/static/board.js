@@ -7,7 +7,6 @@ class Board {
   constructor(parent, on) {
     Object.assign(this, { on, stage: 0, picked: null, tiles: [], rows: null, scene: null });
     this.el = parent.appendChild(element("div", "boostlab-board"));
-    this.el.dataset.lmSuppressShortcuts = "true"; // keeps JupyterLab's own keys out
     this.el.appendChild(this.buttons());
     this.grid = this.el.appendChild(element("div", "boostlab-charts"));
     this.grid.tabIndex = 0;
@@ -17,6 +16,8 @@ class Board {
     this.scores = new TableTile("boostlab-scores");
     this.tip = Object.assign(element("div", "boostlab-tip"), { hidden: true });
     this.el.append(this.scores.el, this.tip);
+    // Notebook 7 takes the arrow keys for itself unless the focused element says otherwise.
+    for (const each of this.el.querySelectorAll("button, [tabindex]")) each.dataset.lmSuppressShortcuts = "true";
     this.el.addEventListener("keydown", (event) => this.key(event));
     this.grid.addEventListener("pointermove", (event) => this.hover(event));
     this.grid.addEventListener("pointerleave", () => (this.tip.hidden = true));

@@ -23,10 +23,11 @@ function render({ model, el }) {
   model.on("msg:custom", (message, buffers) => (message.play ? board.play(true) : show(message, buffers)));
   showContent();
 
-  // ipywidgets leaves a slider's handle without a name for screen readers.
+  // ipywidgets leaves a slider's handle without a name for screen readers, and without its arrow keys in Notebook 7.
   const nameSliders = () => {
     for (const handle of el.closest(".boostlab-panel")?.querySelectorAll(".noUi-handle:not([aria-label])") ?? []) {
       handle.setAttribute("aria-label", handle.closest(".widget-slider").querySelector("label").textContent);
+      handle.dataset.lmSuppressShortcuts = "true";
     }
   };
   const naming = setInterval(nameSliders, 500);
