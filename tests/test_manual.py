@@ -80,7 +80,7 @@ def test_stored_notebook_reads_well_without_a_kernel(path):
 
 
 @each([page for page in PAGES if "```python" in read(page)])
-@pytest.mark.filterwarnings("error::UserWarning")  # ours name the caller's line, so a filter by module misses them
+@pytest.mark.filterwarnings("error:::__main__")  # our warnings name the caller's line, which is in the page
 def test_code_in_page_runs(path, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     text, names = read(path), {"__name__": "__main__"}
