@@ -5,6 +5,9 @@ import sys
 import pytest
 from driver import CHROMIUM, TIMEOUT, Server, chromium, free_port, running
 
+# With or without a panel, Notebook 7 trips over its settings as it starts, and ipywidgets 7 over Voila's MathJax.
+NOT_OURS = [("reading 'schema'", "notebook_core"), ("reading 'Queue'",)]
+
 
 @pytest.fixture(scope="session")
 def browser():
@@ -27,8 +30,7 @@ def page(browser):
         re.compile(r"^https?://(?!127\.0\.0\.1)"), lambda route: (faults.append(route.request.url), route.abort())
     )
     yield page
-    # Notebook 7 trips over its own settings while it starts, with or without a panel.
-    seen = [fault for fault in faults if not ("reading 'schema'" in fault and "notebook_core" in fault)]
+    seen = [fault for fault in faults if not any(all(part in fault for part in known) for known in NOT_OURS)]
     context.close()
     assert not seen
 
