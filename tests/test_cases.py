@@ -91,6 +91,7 @@ def test_a_scaler_around_the_booster_is_refused():
         make_pipeline(StandardScaler(), one_stage(base=1)),
         make_pipeline(StandardScaler(), one_stage(base="old")),
         TransformedTargetRegressor(one_stage(base="old"), transformer=StandardScaler()),
+        TransformedTargetRegressor(one_stage(base="old"), func=np.log, inverse_func=np.exp),
     ):
         with pytest.raises(ValueError, match="transformer="):
             wrapped.fit(step, y)

@@ -193,6 +193,25 @@ def test_one_wild_row_does_not_flatten_the_residuals():
     assert -4 < low < high < 4
 
 
+def test_small_units_fill_the_charts():
+    data = table().assign(y=lambda frame: frame["y"] * 1e-9)
+    for view in ("overview", "misses"):
+        charts = [
+            axes
+            for axes in Lab(data, "y", n_stages=5).figure(view).axes
+            if "rrection" in axes.get_ylabel() or "esidual" in axes.get_ylabel()
+        ]
+        assert charts and all(1e-10 < axes.get_ylim()[1] < 1e-8 for axes in charts)
+
+
+def test_the_outliers_lesson_is_won_by_a_robust_loss():
+    def distance(loss):
+        curves = Lab(lesson="outliers", loss=loss).frame().query("chart == 'Fit'").groupby("series")["y"]
+        return np.std(curves.get_group("boosted").to_numpy() - curves.get_group("truth").to_numpy())
+
+    assert distance("lad") < distance("ls") / 2 > distance("huber")
+
+
 def test_axes_hold_still_unless_zoomed():
     lab = Lab("two_bumps")
 

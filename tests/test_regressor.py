@@ -11,7 +11,7 @@ from sklearn.ensemble import GradientBoostingRegressor
 from sklearn.exceptions import NotFittedError
 from sklearn.linear_model import LinearRegression, LogisticRegression
 from sklearn.metrics import mean_squared_error
-from sklearn.model_selection import train_test_split
+from sklearn.model_selection import GridSearchCV, train_test_split
 from sklearn.tree import DecisionTreeRegressor
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
@@ -93,6 +93,12 @@ def test_early_stopping_keeps_the_best_stage_even_the_base():
     model = BoostedRegressor(base=0, early_stopping=True, split="ordered").fit(X, X[:, 0] + signs)
     assert model.n_stages_ == 0
     assert_array_equal(model.predict(X), X[:, 0])
+
+
+def test_a_search_reaches_the_options_of_a_named_learner():
+    grid = {"learner__max_depth": [1, 4], "line_search__regularization": [0, 99]}
+    best = GridSearchCV(BoostedRegressor(n_stages=5), grid, cv=2).fit(X, y).best_params_
+    assert best == {"learner__max_depth": 4, "line_search__regularization": 0}
 
 
 def test_monitor_sees_each_stage_and_can_stop():

@@ -82,14 +82,21 @@ def fit_base(base: Any, X: Table, Y: Array, weight: Array | None, constants: Any
 
 
 def _refuse_outer_scaler(base: Array, y: Array) -> None:
-    """A base that follows y, where just one of the two is exactly standardised, went through a wrapped scaler."""
+    """A wrapper around the booster transforms y or the base column, but not both. Raise where that shows."""
+    if len(y) < 5:
+        return
+    change = None
     for scaled, other, name in ((base, y, "The base column"), (y, base, "y")):
-        is_standard = len(y) > 4 and abs(scaled.mean()) < 1e-6 and abs(scaled.std() - 1) < 1e-9
+        is_standard = abs(scaled.mean()) < 1e-6 and abs(scaled.std() - 1) < 1e-9
         if is_standard and other.std() > 0 and abs(other.mean()) + other.std() > 5 and np.corrcoef(base, y)[0, 1] > 0.8:
-            raise ValueError(
-                f"{name} has been standardised, so y and the base are in different units. Do not wrap the booster in "
-                "a scaler or TransformedTargetRegressor: use transformer= and target_transformer= instead."
-            )
+            change = f"{name} has been standardised"
+    if base.min() > 0 and np.abs(y - np.log(base)).mean() < min(y.std() / 2, 0.05 * np.abs(y - base).mean()):
+        change = "y follows the logarithm of the base column"
+    if change:
+        raise ValueError(
+            f"{change}, so y and the base are in different units. Do not wrap the booster in "
+            "a scaler or TransformedTargetRegressor: use transformer= and target_transformer= instead."
+        )
 
 
 def fixed_model(spec: Any, X: Table) -> Any:

@@ -17,7 +17,7 @@ from boostlab.core.splits import make_splitter
 from boostlab.core.stages import Recipe, Stage, boost
 from boostlab.core.stopping import EarlyStopping
 from boostlab.features.transforms import ColumnBases, make_transformers
-from boostlab.learners.catalogue import resolve_learner
+from boostlab.learners.catalogue import Learner, resolve_learner
 from boostlab.options import check_number
 from boostlab.seeds import draw_seed, seeded_copy
 
@@ -215,6 +215,16 @@ class BoostedRegressor(StagedModel):
                 features = encoder.fit_transform(features)
             fitters.append(make_fitter(clone(learner), features, train.weight))
         return fitters
+
+    def set_params(self, **params: Any) -> Self:
+        """Also reaches into a learner given by name or left out, and into the default line search."""
+        nested = {name.partition("__")[0] for name in params if "__" in name}
+        learner = params.get("learner", self.learner)
+        if "learner" in nested and isinstance(learner, str | None):
+            params["learner"] = Learner() if learner is None else Learner(learner)
+        if "line_search" in nested and params.get("line_search", self.line_search) is None:
+            params["line_search"] = LineSearch()
+        return super().set_params(**params)
 
     def truncated(self, stage: int) -> Self:
         model = super().truncated(stage)

@@ -78,6 +78,8 @@ def make_splitter(X: Table, split: str | None, split_by: Any = None, groups: Any
     """
     if split_by is not None and groups is not None:
         raise ValueError("Give the split's values once: as the column split_by, or as groups.")
+    if isinstance(groups, str) or (isinstance(groups, list) and len(groups) != len(X)):
+        raise ValueError(f"groups needs a value for each of the {len(X)} rows. To name columns of X, use split_by.")
     keys = groups if split_by is None else _column(X, split_by)
     kind = ("shuffled" if keys is None else "grouped") if split is None else split
     if kind not in SPLITS:

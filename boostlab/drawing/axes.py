@@ -11,32 +11,30 @@ _MAX_CATEGORY_TICKS = 8
 
 
 def limits(*arrays: Array, robust: bool = True, zero: bool = False, pad: float = 0.05) -> Array:
-    """A range that holds the values, but for the few wild ones that would flatten the rest."""
-    values = np.concatenate([np.ravel(each) for each in arrays])
-    values = np.sort(values[np.isfinite(values)])
+    """A range that holds the arrays' values, but for the few wild ones in each that would flatten the rest."""
+    values = np.concatenate([_tame(each) if robust else each[np.isfinite(each)] for each in arrays])
     if not values.size:
         return np.array([0.0, 1.0])
-    if robust and values.size > 4:
-        trim = max(1, values.size // 100)
-        low, high = values[trim], values[-1 - trim]
-        if high > low:
-            values = values[(values >= low - _WILD * (high - low)) & (values <= high + _WILD * (high - low))]
-    low, high = (min(values[0], 0), max(values[-1], 0)) if zero else (values[0], values[-1])
+    low, high = (min(values.min(), 0), max(values.max(), 0)) if zero else (values.min(), values.max())
     margin = pad * (high - low) if high - low > 1e-12 * abs(high) else 0.5 * abs(high) or 1.0
     return np.array([low - margin, high + margin])
 
 
-def spanning(*arrays: Array) -> Array:
-    """The `limits` of each array, joined, so that each decides for itself what is wild."""
-    ends = np.array([limits(each) for each in arrays if np.isfinite(each).any()] or [np.array([0.0, 1.0])])
-    return np.array([ends[:, 0].min(), ends[:, 1].max()])
+def _tame(values: Array) -> Array:
+    values, trim = np.sort(values[np.isfinite(values)]), max(1, values.size // 100)
+    if values.size <= 2 * trim + 2 or values[trim] == values[-1 - trim]:
+        return values
+    low, high = values[trim], values[-1 - trim]
+    return np.asarray(values[(values >= low - _WILD * (high - low)) & (values <= high + _WILD * (high - low))])
 
 
 def around_zero(frames: Array, zoom: bool) -> Array | Staged:
     """Symmetric limits for values by stage: fixed, so that they visibly shrink, or following the stage."""
+    fixed = np.abs(limits(*sampled(frames), zero=True)).max()
     if zoom:
-        return Staged(np.array([np.abs(limits(frame, zero=True)).max() for frame in frames])[:, None] * [-1, 1])
-    return np.asarray(np.abs(spanning(*sampled(frames))).max() * np.array([-1, 1]))
+        reach = [np.abs(limits(frame, zero=True)).max() if frame.any() else fixed for frame in frames]
+        return Staged(np.array(reach)[:, None] * [-1, 1])
+    return np.array([-fixed, fixed])
 
 
 def sampled(frames: Array) -> Array:

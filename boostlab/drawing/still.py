@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from matplotlib.colors import LinearSegmentedColormap
 from matplotlib.figure import Figure
-from matplotlib.ticker import MaxNLocator
+from matplotlib.ticker import LogLocator, MaxNLocator, NullLocator
 from PIL import Image
 
 from boostlab.drawing.scene import COLOURS, Axis, Chart, Mark, Note, Scene, Table, at
@@ -17,6 +17,7 @@ FORMATS = ("png", "svg", "pdf")
 _PALETTE = COLOURS | {"ink": "#222222", "muted": "#8a8a8a"}
 _SHADES = LinearSegmentedColormap.from_list("residual", [COLOURS["blue"], "#e6e6e6", COLOURS["red"]])
 _ANIMATION_FRAMES = 24
+_LEGEND_COLUMNS = 5
 _TEXT: dict[str, Any] = {"parse_math": False, "usetex": False}  # names such as $x_1$ are text
 
 
@@ -35,7 +36,9 @@ def figure(scene: Scene, stage: int, title: str = "") -> Figure:
     grid = still.add_gridspec(n_rows, scene.columns)
     for tile, (row, columns) in zip(scene.tiles, places, strict=True):
         axes = still.add_subplot(grid[row, columns])
-        axes.set_title(tile.title, loc="left", fontsize=10, fontweight="bold", **_TEXT)
+        n_keys = sum(bool(mark.label) for mark in tile.marks) if isinstance(tile, Chart) else 0
+        pad = 5 + 11 * -(-n_keys // _LEGEND_COLUMNS)
+        axes.set_title(tile.title, loc="left", pad=pad, fontsize=10, fontweight="bold", **_TEXT)
         if isinstance(tile, Chart):
             _chart(axes, tile, stage)
         else:
@@ -92,7 +95,10 @@ def _chart(axes: Any, chart: Chart, stage: int) -> None:
     axes.tick_params(labelsize=8)
     drawn = [(_mark(axes, mark, stage), mark.label) for mark in chart.marks]
     if labelled := [pair for pair in drawn if pair[1]]:
-        legend = axes.legend(*zip(*labelled, strict=True), fontsize=7.5, framealpha=0.75, loc="upper right", ncols=3)
+        # Between the title and the chart, where it covers no data.
+        style = {"fontsize": 7.5, "frameon": False, "borderpad": 0, "columnspacing": 1, "handletextpad": 0.3}
+        legend = axes.legend(*zip(*labelled, strict=True), loc=(0, 1.015), ncols=_LEGEND_COLUMNS, **style)
+        legend.set_in_layout(False)
         for text in legend.get_texts():
             text.set(**_TEXT)
     if chart.shade:
@@ -106,7 +112,12 @@ def _axis(axes: Any, name: str, axis: Axis, stage: int) -> None:
     line.set_label_text(axis.label, fontsize=9, **_TEXT)
     if axis.ticks is not None:
         line.set_ticks([place for place, _ in axis.ticks], [text for _, text in axis.ticks], **_TEXT)
-    elif not axis.log:
+    elif axis.log:  # matplotlib's own labels here are mathematics, which is slow to set
+        low, high = at(axis.limits, stage)
+        line.set_major_locator(LogLocator(subs=(1, 3) if high < 1000 * low else (1,)))
+        line.set_major_formatter("{x:g}")
+        line.set_minor_locator(NullLocator())
+    else:
         line.set_major_locator(MaxNLocator(6, integer=axis.whole, steps=[1, 2, 5, 10]))
 
 

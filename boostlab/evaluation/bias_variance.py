@@ -77,6 +77,7 @@ def bias_variance(
     check_number("n_repeats", n_repeats, whole=True, at_least=2)
     check_number("n_test", n_test, whole=True, at_least=1)
     if isinstance(X, Example):
+        groups = X.frame[X.groups] if groups is None and X.groups else groups
         X, y = (X.curve, None) if X.curve else (X.X, X.y)
     curve = Curve(X) if isinstance(X, str) else X if isinstance(X, Curve) else None
     rng = np.random.default_rng(random_state)

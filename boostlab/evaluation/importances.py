@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from sklearn.utils.validation import check_is_fitted
 
 from boostlab.core.inputs import Table, as_targets, match_columns
 from boostlab.core.losses import Array, make_loss
@@ -38,6 +39,9 @@ def importances(
     >>> importances(model, X[150:], y[150:]).idxmax()
     'missed'
     """
+    if not isinstance(model, StagedModel):
+        raise ValueError(f"importances takes a BoostedRegressor or BoostedRegressorCV, not {type(model).__name__}.")
+    check_is_fitted(model)
     names = range(model.n_features_in_) if model.columns_ is None else model.columns_
     if method == "impurity":
         try:

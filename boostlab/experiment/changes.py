@@ -33,6 +33,8 @@ _DATA_SETTINGS = [name for name, spec in SPECS.items() if spec.group in ("top", 
 def check_names(changes: dict[str, Any]) -> None:
     """Refuse a keyword that is no setting at all."""
     for name in changes:
+        if name in ("view", "against", "second", "zoom", "stage"):
+            raise ValueError(f"{name} is not a setting of the fit. Use lab.show(...), or lab.stage for the stage.")
         if name not in _NEAR_MISSES and name.partition("__")[0] not in ("learner", "transformer", "line_search"):
             raise unknown("setting", name, _NEAR_MISSES)
 

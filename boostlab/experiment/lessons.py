@@ -18,7 +18,7 @@ LESSONS = {
     "mean": Lesson(
         "Boosting from the mean",
         "The first guess is just the mean. Press Step and watch each small tree chip at the residuals. "
-        "How few stages can bring the held-out MAE under 0.3?",
+        "Then change the depth and the rate: how few stages can bring the held-out MAE under 0.3?",
         {"data": "wave", "base": None, "max_depth": 1, "learning_rate": 0.5, "n_stages": 60},
         ("max_depth", "learning_rate", "n_stages"),
         stage=0,
@@ -34,7 +34,7 @@ LESSONS = {
         "Outliers and robust losses",
         "Squared error chases every wild point. Click the Fit chart to add one more, and pin the run. "
         "Which loss keeps the curve on the truth?",
-        {"data": "wave", "outliers": 0.05, "min_samples_leaf": 3},
+        {"data": "wave", "outliers": 0.05, "min_samples_leaf": 8},
         ("loss", "quantile", "outliers", "added", "min_samples_leaf", "n_stages"),
     ),
     "base": Lesson(
@@ -47,7 +47,7 @@ LESSONS = {
     "line_search": Lesson(
         "The line search",
         "The learner gives a direction, and the line search says how far to go. Step through the stages. "
-        "What is the smallest penalty that switches off every stage after the tenth?",
+        "Then raise the penalty: how few stages can you keep before the held-out MAE passes 0.15?",
         {"data": "two_bumps", "learner": "tree", "max_depth": 2, "loss": "lad", "learning_rate": 1.0, "n_stages": 20},
         ("loss", "opt_method", "regularization", "learning_rate", "n_stages"),
         view="inside",

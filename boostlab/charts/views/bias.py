@@ -7,7 +7,7 @@ import numpy as np
 from boostlab.charts.subject import Subject
 from boostlab.charts.views.overview import loss_chart
 from boostlab.charts.views.pending import pending
-from boostlab.drawing.axes import column_axis, from_zero, loss_axis, sampled, spanning, stage_axis
+from boostlab.drawing.axes import column_axis, from_zero, limits, loss_axis, sampled, stage_axis
 from boostlab.drawing.scene import Array, Axis, Chart, Mark, Scene, Staged, Table, Values
 
 _PARTS = {
@@ -79,6 +79,6 @@ def _refits(subject: Subject, result: Any, x: Array, x_axis: Axis) -> Chart:
     return Chart(
         "Refits",
         x_axis,
-        Axis(subject.titled(), spanning(truth, *sampled(mean + spread), *sampled(mean - spread))),
+        Axis(subject.titled(), limits(truth, *sampled(mean + spread), *sampled(mean - spread))),
         marks,
     )

@@ -4,7 +4,7 @@ import numpy as np
 
 from boostlab.charts.subject import ZERO, Subject
 from boostlab.charts.views.overview import loss_chart, residual_chart
-from boostlab.drawing.axes import around_zero, limits, spanning, stage_axis
+from boostlab.drawing.axes import around_zero, limits, stage_axis
 from boostlab.drawing.scene import Array, Axis, Chart, Mark, Note, Scene, Staged
 from boostlab.experiment.run import Working
 
@@ -22,6 +22,8 @@ def build(subject: Subject) -> Scene:
     caption = "Each stage fits the pseudo-residuals, then steps by c times the learning rate."
     if np.allclose([each.coef for each in workings], 1) and subject.run.settings.opt_method != "none":
         caption += " Here the learner's own fit is already the best step, so c is 1."
+    elif subject.run.n_train < subject.run.problem.n_train:
+        caption += " c was chosen on all training rows, so it may miss the lowest point drawn."
     return Scene([*charts, _loss(subject, workings)], subject.last, caption=caption)
 
 
@@ -86,7 +88,7 @@ def _coefficients(subject: Subject, workings: list[Working]) -> Chart:
 
 def _loss(subject: Subject, workings: list[Working]) -> Chart:
     """The loss as a function of one row's residual, both curves drawn to the same height."""
-    reach = float(np.abs(spanning(workings[0].residual)).max())
+    reach = float(np.abs(limits(workings[0].residual)).max())
     d = np.linspace(-reach, reach, 60)
     value = _frames([each.loss.value(d) for each in workings], blank_first=False)
     slope = _frames([np.array(each.loss.pseudo_residual(d)) for each in workings], blank_first=False)

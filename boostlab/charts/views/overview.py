@@ -3,7 +3,7 @@
 import numpy as np
 
 from boostlab.charts.subject import SIDE_COLOURS, ZERO, Subject
-from boostlab.drawing.axes import from_zero, limits, loss_axis, sampled, spanning, stage_axis
+from boostlab.drawing.axes import from_zero, limits, loss_axis, sampled, stage_axis
 from boostlab.drawing.scene import Axis, Chart, Mark, Scene, Staged, Values, at
 from boostlab.experiment.problem import SIDES
 from boostlab.experiment.run import BAND_COVERAGE
@@ -31,14 +31,14 @@ def fit_chart(subject: Subject) -> Chart:
         marks.append(Mark("line", {"x": along, "y": run.problem.curve.truth(along)}, "green", "truth", size=0.7))
     marks.append(Mark("line", {"x": along, "y": curves[0]}, "muted", "base", dashed=True))
     marks.append(Mark("line", {"x": along, "y": Staged(curves - curves[0], curves[0])}, "ink", "boosted"))
-    y_axis = Axis(subject.titled(), spanning(subject.y, curves[0]))
+    y_axis = Axis(subject.titled(), limits(subject.y, curves[0]))
     return Chart("Fit", x_axis, y_axis, marks, clickable=run.problem.curve is not None)
 
 
 def _predicted_against_measured(subject: Subject) -> Chart:
     span = limits(subject.y)
     diagonal = Mark("line", {"x": span, "y": span}, "muted", "perfect", size=0.7, dashed=True)
-    y_axis = Axis(subject.titled("Predicted"), spanning(subject.y, *(subject.y - sampled(subject.residuals))))
+    y_axis = Axis(subject.titled("Predicted"), limits(subject.y, *(subject.y - sampled(subject.residuals))))
     marks = [*subject.by_side(subject.y, subject.predictions), diagonal]
     return Chart("Fit", Axis(subject.titled(f"Measured {subject.target}"), span), y_axis, marks)
 
