@@ -63,6 +63,12 @@ def test_kernel_learner_matches_scikit_learn():
     assert_allclose(KernelLearner(nu=2.5, alpha=None).fit(inputs, target).predict(inputs), expected, atol=0.05)
 
 
+@pytest.mark.parametrize("learner", ["kernel_ridge", "gaussian_process"])
+def test_kernel_stages_end_at_the_prediction(learner):
+    model = BoostedRegressor(learner, n_stages=3, subsample=0.8).fit(X, np.c_[y, y**2])
+    assert np.array_equal(list(model.staged_predict(NEW))[-1], model.predict(NEW))
+
+
 def test_refusals():
     with pytest.raises(ValueError, match="limited to 5,000 training rows.*default tree"):
         BoostedRegressor("gaussian_process").fit(np.zeros((100_000, 1)), np.zeros(100_000))

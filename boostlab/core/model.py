@@ -164,6 +164,8 @@ class StagedModel(RegressorMixin, BaseEstimator):
         corrections = np.zeros(base.shape[::-1])
         done = 0
         for stage in stages:
+            if (done, stage) == (0, 1):
+                features = self._for_many_stages(features)
             prediction = np.empty(base.shape, order="F")
             for j, (expansion, scale) in enumerate(zip(self.expansions_, self.scales_, strict=True)):
                 expansion.add_to(corrections[j], features[j], done, stage)
@@ -183,6 +185,14 @@ class StagedModel(RegressorMixin, BaseEstimator):
                 for step in steps:
                     made[id(steps)] = step.transform(made[id(steps)])
         return [made[id(steps)] for steps in self.preprocessors_]
+
+    def _for_many_stages(self, features: list[Any]) -> list[Any]:
+        """Let learners work out once what every stage would need of these rows."""
+        prepared = {}
+        for rows, expansion in zip(features, self.expansions_, strict=True):
+            if id(rows) not in prepared and expansion and hasattr(expansion.learners[0], "prepare_rows"):
+                prepared[id(rows)] = expansion.learners[0].prepare_rows(rows)
+        return [prepared.get(id(rows), rows) for rows in features]
 
     def _shaped(self, prediction: Array) -> Array:
         return prediction[:, 0] if self.flat_target_ else prediction

@@ -1,6 +1,7 @@
 """BoostedRegressor."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Generator
+from contextlib import closing
 from typing import Any, Self
 
 import numpy as np
@@ -133,12 +134,15 @@ class BoostedRegressor(StagedModel):
         ``monitor(stage, model)`` runs after each one and stops the fit by returning True. `groups` is for
         early stopping. After an interrupt the model keeps the stages that it finished.
         """
-        for stages in self.fit_stages(X, y, sample_weight, groups):
-            if stages and monitor is not None and monitor(self.n_stages_, self):
-                break
+        with closing(self.fit_stages(X, y, sample_weight, groups)) as steps:
+            for stages in steps:
+                if stages and monitor is not None and monitor(self.n_stages_, self):
+                    break
         return self
 
-    def fit_stages(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None) -> Iterator[dict[int, Stage]]:
+    def fit_stages(
+        self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None
+    ) -> Generator[dict[int, Stage], None, None]:
         """Fit one stage at a time, yielding its working by target position. The first item, for the base, is empty."""
         recipe, seed = self.recipe(), draw_seed(self.random_state)
         train, held_out, rows = self._split(X, y, sample_weight, groups, seed)

@@ -1,9 +1,11 @@
 """Kernel ridge and the Gaussian process mean, with one factorisation for all stages."""
 
+from collections.abc import Callable, Iterator
+from functools import partial
 from typing import Any, Self
 
 import numpy as np
-from scipy.linalg import eigh
+from scipy.linalg import cho_factor, cho_solve, eigh
 from sklearn.base import BaseEstimator, RegressorMixin, clone
 from sklearn.gaussian_process.kernels import Matern
 from sklearn.utils import gen_batches
@@ -12,8 +14,10 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 from boostlab.options import check_number
 
 Array = np.ndarray
+Block = tuple[slice, Array]  # rows, and their similarity to the training rows
 _NOISE_RATIOS = np.logspace(-4, 4, 33)
 _BLOCK_CELLS = 2**20
+_KEPT_CELLS = 2**24  # 128 MB
 
 
 class KernelLearner(RegressorMixin, BaseEstimator):
@@ -60,11 +64,17 @@ class KernelLearner(RegressorMixin, BaseEstimator):
     def kernel(self, X: Array, Z: Array) -> Array:
         return np.asarray(Matern(self.length_scale * np.sqrt(X.shape[1]), nu=self.nu)(X, Z))
 
+    def prepare_rows(self, X: Array) -> Array | tuple[Block, ...]:
+        """What to give `add_predictions` for X, if it is called once for each stage."""
+        return tuple(self._blocks(X, self.X_)) if len(X) * len(self.X_) <= _KEPT_CELLS else X
+
+    def _blocks(self, X: Array, Z: Array) -> Iterator[Block]:
+        for rows in gen_batches(len(X), max(1, _BLOCK_CELLS // len(Z))):
+            yield rows, self.kernel(X[rows], Z)
+
     @staticmethod
-    def add_predictions(learners: list["KernelLearner"], steps: list[float], X: Array, out: Array) -> None:
-        first = learners[0]
-        for rows in gen_batches(len(X), max(1, _BLOCK_CELLS // len(first.X_))):
-            similarity = first.kernel(X[rows], first.X_)
+    def add_predictions(learners: list["KernelLearner"], steps: list[float], X: Any, out: Array) -> None:
+        for rows, similarity in X if isinstance(X, tuple) else learners[0]._blocks(X, learners[0].X_):
             for learner, step in zip(learners, steps, strict=True):
                 out[rows] += step * (similarity @ learner.dual_)
 
@@ -73,29 +83,37 @@ class _Fitter:
     def __init__(self, learner: KernelLearner, X: Array, weight: Array | None) -> None:
         self.learner, self.X = learner, X
         self.root = np.ones(len(X)) if weight is None else np.sqrt(weight)
-        self.similarity = learner.kernel(X, X)
-        self.whole: tuple[Array, Array] | None = None
+        self.similarity = np.empty((len(X), len(X)))
+        for rows, block in learner._blocks(X, X):  # in one piece, the kernel's temporaries would be several times this
+            self.similarity[rows] = block
+        self.whole: Callable[[Array], Array] | None = None
 
     def fit(self, target: Array, rows: Array | None, seed: int) -> tuple[KernelLearner, Array]:
         if rows is None:
             rows = np.arange(len(self.X))
-            self.whole = self.whole or self._spectrum(rows)
-            values, vectors = self.whole
+            solve = self.whole = self.whole or self._solver(rows)
         else:
-            values, vectors = self._spectrum(rows)
-        projected = (self.root * target)[rows] @ vectors
-        alpha = self.learner.alpha or _likeliest_noise(values, projected)
+            solve = self._solver(rows)
         learner = clone(self.learner)
         learner.X_, learner.n_features_in_, learner.dual_ = self.X, self.X.shape[1], np.zeros(len(self.X))
-        learner.dual_[rows] = self.root[rows] * (vectors @ (projected / (values + alpha)))
+        learner.dual_[rows] = self.root[rows] * solve((self.root * target)[rows])
         return learner, self.similarity @ learner.dual_
 
-    def _spectrum(self, rows: Array) -> tuple[Array, Array]:
-        weighted = self.similarity[np.ix_(rows, rows)]
+    def _solver(self, rows: Array) -> Callable[[Array], Array]:
+        weighted, alpha = self.similarity[np.ix_(rows, rows)], self.learner.alpha
         weighted *= self.root[rows]
         weighted *= self.root[rows, None]
+        if alpha and alpha > 1e-10 * weighted.trace():  # safely positive definite, and Cholesky is far quicker
+            weighted.flat[:: len(rows) + 1] += alpha
+            return partial(cho_solve, cho_factor(weighted.T, overwrite_a=True), check_finite=False)
         values, vectors = eigh(weighted.T, overwrite_a=True, check_finite=False)
-        return np.maximum(values, 0), vectors
+        values = np.maximum(values, 0)
+
+        def solve(target: Array) -> Array:
+            projected = target @ vectors
+            return vectors @ (projected / (values + (alpha or _likeliest_noise(values, projected))))
+
+        return solve
 
 
 def _likeliest_noise(values: Array, projected: Array) -> float:
