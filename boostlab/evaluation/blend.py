@@ -2,12 +2,14 @@
 
 import numpy as np
 from scipy.optimize import nnls
+from scipy.special import stdtrit
 
 from boostlab.core.losses import Absolute, Array, Loss, Pinball, weighted_quantile
+from boostlab.learners.process.model import tame
 
 STRAY = 0.2  # the prior's deviation for each weight; it only counts on small tables
 ROUNDS = 30
-EVIDENCE = 2.0  # the standard errors by which a correction must beat the base
+CERTAINTY = 0.975  # one-sided: a correction must beat the base by about two standard errors
 
 
 def blend_weights(columns: Array, d: Array, weight: Array | None, loss: Loss, prior: Array) -> Array:
@@ -19,15 +21,18 @@ def blend_weights(columns: Array, d: Array, weight: Array | None, loss: Loss, pr
     >>> blend_weights(columns, columns @ [0.5, 2], None, Absolute(), np.array([1.0, 0])).round(3)
     array([0.5, 2. ])
     """
+    if not np.ptp(d):  # a constant says it all
+        return np.zeros(len(prior))
     level, knee = (loss.level, 0.05) if isinstance(loss, Pinball) else (0.5, 1.0)
     measure, share = Pinball(level, 1 - level), np.ones(len(d)) if weight is None else weight
     weights, offset = prior, measure.best_constant(d - columns @ prior, weight)
     for _ in range(ROUNDS):  # iteratively reweighted least squares
         left = d - columns @ weights - offset
-        typical = np.average(np.abs(left), weights=weight)
+        tamed = tame(left)  # one wild row must not make all the evidence look weak
+        typical = np.average(np.abs(tamed), weights=weight)
         if typical <= 1e-9:
             break
-        slope = np.where(left > 0, level, 1 - level) / measure.mean(left, weight)
+        slope = np.where(left > 0, level, 1 - level) / measure.mean(tamed, weight)
         pull = share * slope / np.maximum(np.abs(left), knee * typical)
         centres, centre, root = pull @ columns / pull.sum(), pull @ d / pull.sum(), np.sqrt(pull)
         system = np.vstack([(columns - centres) * root[:, None], np.eye(len(prior)) / STRAY])
@@ -80,4 +85,5 @@ def beats_base(before: Array, after: Array, weight: Array | None, clusters: Arra
 def _is_clear(gain: Array, share: Array, labels: Array) -> bool:
     mean = np.average(gain, weights=share)
     totals = np.bincount(labels, share * (gain - mean)) / share.sum()
-    return bool(mean > 1e-9 and mean**2 * (len(totals) - 1) > EVIDENCE**2 * len(totals) * (totals @ totals))
+    freedom = len(totals) - 1
+    return bool(freedom and mean > 1e-9 + stdtrit(freedom, CERTAINTY) * np.sqrt(totals @ totals * (1 + 1 / freedom)))

@@ -30,6 +30,7 @@ class Fit:
 
     stages: Iterable[Any]
     spread: Any = None
+    narrowing: float = 1.0  # its errors over those of the folds' fits, which had fewer rows
 
 
 class Candidate:
@@ -73,6 +74,7 @@ class Process(Candidate):
             columns=_useful_columns(problem),
             groups=groups,
             effort=problem.effort,
+            held_out=problem.held_out,
             seed=problem.seed,
             pulse=pulse,
         )

@@ -135,7 +135,8 @@ class BoostedRegressorCV(StagedModel):
         below, above = np.transpose(margins, (1, 2, 0))
         if self.loss != "quantile":
             below, above = np.minimum(below, 0), np.maximum(above, 0)
-        return self._shaped(prediction + below), self._shaped(prediction + above)
+        slack = ROUNDING * np.abs(prediction)  # where the base is exact, the band must still hold y
+        return self._shaped(prediction + below - slack), self._shaped(prediction + above + slack)
 
     def truncated(self, stage: int) -> Self:
         model = super().truncated(stage)
@@ -170,6 +171,9 @@ class _Search:
     def run(self) -> None:
         model = self.model
         model.features_, whole = self._problem(np.arange(len(self.moved)), self.starts, 1.0)
+        if self.folds.splitter.kind == "shuffled":
+            n_trained = np.mean([len(train) for train, _ in self.folds.pairs])
+            whole = replace(whole, held_out=float(1 - n_trained / len(self.moved)))
         trials, R = self._cross_validate()
         weight, clusters = take(self.sample.weight, self.tested), np.concatenate(self.folds.clusters())
         weight = None if weight is None else weight / weight.mean()
@@ -187,7 +191,9 @@ class _Search:
         for j, choice in enumerate(selection.choices):
             residual = self._residual(j, R[:, j] - choice.left)
             inputs = np.c_[whole.X[self.tested], self.sample.Y[self.tested, j] - residual]
-            model.bands_.append(Band(inputs, residual, clusters, self.seed))
+            fall = sum(share * (1 - fits[member.candidate][j].narrowing) for member, share in choice.used())
+            narrowing = 1 - fall / max(1.0, choice.weights.sum())
+            model.bands_.append(Band(inputs, narrowing * residual, clusters, self.seed))
         measure = self.loss if model.loss == "quantile" else Absolute()
         model.cv_results_ = selection.table(model.target_names_, self.errors, self._residual, measure)
         model.summary_ = selection.summary(model.target_names_, self.errors)
@@ -275,7 +281,9 @@ class _Search:
 
 
 def _fit_whole(candidate: Candidate, problem: Problem, counts: list[int | None]) -> list[Fit]:
-    return [Fit(list(islice(fit.stages, n)), fit.spread) for fit, n in zip(candidate.fit(problem), counts, strict=True)]
+    return [
+        replace(fit, stages=list(islice(fit.stages, n))) for fit, n in zip(candidate.fit(problem), counts, strict=True)
+    ]
 
 
 def _guarded(function: Callable[..., Any], *arguments: Any) -> Any:

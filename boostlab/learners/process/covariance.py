@@ -97,6 +97,10 @@ class Covariance:
         """The noise's deviation, as a multiple of `size`."""
         return np.sqrt(self.noise) * np.exp(points.ranks @ self.noise_slopes)
 
+    def nearness(self, points: Points) -> Array:
+        """Coordinates in which near rows are the most alike."""
+        return points.ranks * np.sqrt(self.smooth * self.smooth_weights + self.rough * self.rough_weights**2)
+
     def smooth_part(self, a: Points, b: Points) -> tuple[Array, Array]:
         """The part, and -6/5 of its derivative in the weighted squared distance."""
         root = np.sqrt(5 * self.smooth_weights)

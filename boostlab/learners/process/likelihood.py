@@ -1,7 +1,7 @@
 """Choosing the covariance by its marginal likelihood."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy.linalg import cho_solve, cholesky, lapack
@@ -11,7 +11,8 @@ from boostlab.learners.process.cells import Cells
 from boostlab.learners.process.covariance import CONSTANT, Array, Covariance, Points
 
 BLOCK_ROWS = 300
-SCOUTING_STEPS, STEPS = 25, 25
+STEPS = 20  # in each round
+SCOUT, ROUNDS = 0.25, (0.4, 1.0)  # the share of the rows that each round of the search sees
 REACH = 7  # how many of the prior's deviations a parameter may move
 JITTER = 1e-8  # of the signal's variance: keeps noise-free problems solvable
 SHARING = 0.5  # how far a target's parameters may stray from the common ones, as a share of the prior's deviation
@@ -88,33 +89,44 @@ def likeliest(
 
     On a small table the targets first agree on common parameters, from which each then strays as its rows demand.
     """
-    cells = Cells(rows.points.ranks, BLOCK_ROWS).split(rows.points.ranks, evenly=True)
-    chosen = rng.permutation(len(cells))[: max(1, round(most_rows / len(cells[0])))]
-    blocks = [_Block(rows, cells[i]) for i in chosen]
-    prior = _Prior(*Covariance.prior(rows.points.ranks.shape[1]), pulse)
-    if Y.shape[1] > 1 and len(cells) == 1:
-        prior = _Prior(prior.search(blocks, Y), SHARING * prior.deviation, pulse)
-        found = [prior.descend(blocks, y[:, None], prior.mean, STEPS).x for y in Y.T]
+    search = _Search(rows, most_rows, *Covariance.prior(rows.points.ranks.shape[1]), rng, pulse)
+    if Y.shape[1] > 1 and len(Y) <= BLOCK_ROWS:
+        search = replace(search, mean=search.best(Y), deviation=SHARING * search.deviation)
+        blocks = search.blocks(search.mean, 1.0)
+        found = [search.descend(blocks, y[:, None], search.mean).x for y in Y.T]
     else:
-        found = [prior.search(blocks, y[:, None]) for y in Y.T]
+        found = [search.best(y[:, None]) for y in Y.T]
     return list(map(Covariance.from_parameters, found))
 
 
 @dataclass(frozen=True)
-class _Prior:
-    """A normal prior on the parameters, and the search for the most probable ones."""
+class _Search:
+    """The search for the most probable parameters, under a normal prior."""
 
+    rows: Rows
+    most_rows: int
     mean: Array
     deviation: Array
+    rng: np.random.Generator
     pulse: Callable[[], None]
 
-    def search(self, blocks: list[_Block], Y: Array) -> Array:
-        """From an even start the rough part can win before the smooth part finds an interaction, so try both ways."""
-        few = blocks[: max(2, len(blocks) // 3)]
-        scouts = [self.descend(few, Y, start, SCOUTING_STEPS) for start in (self.mean, Covariance.smoother(self.mean))]
-        return np.asarray(self.descend(blocks, Y, min(scouts, key=lambda scout: scout.fun).x, STEPS).x)
+    def best(self, Y: Array) -> Array:
+        # From an even start the rough part can win before the smooth part finds an interaction, so try both ways.
+        few = self.blocks(self.mean, SCOUT)
+        scouts = [self.descend(few, Y, start) for start in (self.mean, Covariance.smoother(self.mean))]
+        parameters = min(scouts, key=lambda scout: scout.fun).x
+        for share in ROUNDS:
+            parameters = self.descend(self.blocks(parameters, share), Y, parameters).x
+        return np.asarray(parameters)
 
-    def descend(self, blocks: list[_Block], Y: Array, start: Array, n_steps: int) -> OptimizeResult:
+    def blocks(self, parameters: Array, share: float) -> list[_Block]:
+        """Some blocks of rows that are alike under these parameters: only neighbours reveal the finest detail."""
+        nearness = Covariance.from_parameters(parameters).nearness(self.rows.points)
+        cells = Cells(nearness, BLOCK_ROWS).split(nearness, evenly=True)
+        count = max(1, round(share * self.most_rows / len(cells[0])))
+        return [_Block(self.rows, cells[i]) for i in self.rng.permutation(len(cells))[:count]]
+
+    def descend(self, blocks: list[_Block], Y: Array, start: Array) -> OptimizeResult:
         scale = np.sqrt(sum(len(block.positions) for block in blocks) * Y.shape[1])  # keeps the first step short
 
         def misfit(parameters: Array) -> tuple[float, Array]:
@@ -124,5 +136,5 @@ class _Prior:
             return (sum(values) + z @ z / 2) / scale, (sum(gradients) + z / self.deviation) / scale
 
         bounds = self.mean[:, None] + np.outer(self.deviation, [-REACH, REACH])
-        options = {"maxfun": n_steps, "maxiter": n_steps, "ftol": 1e-5}
+        options = {"maxfun": STEPS, "maxiter": STEPS, "ftol": 1e-5}
         return minimize(misfit, start, jac=True, method="L-BFGS-B", bounds=bounds, options=options)

@@ -10,7 +10,7 @@ from boostlab.learners.process.likelihood import Rows, likeliest
 from boostlab.learners.process.posterior import LocalTerm, Posterior, Term
 from boostlab.learners.trend import fit_trends
 
-EXACT_ROWS = 4500  # two matrices of this size take a third of a gigabyte
+EXACT_ROWS = 6000  # its matrix takes 290 MB
 TUNING_ROWS = 2400
 MOST_TRENDS = 8
 WILD = 20  # a residual this many times the 90th percentile is cut to that size
@@ -65,14 +65,15 @@ def fit_processes(
     columns: Array,
     groups: Array | None,
     effort: float,
+    held_out: float,
     seed: int,
     pulse: Callable[[], None],
-) -> Iterator[tuple[list[ProcessStage], ProcessStage]]:
-    """For each column of Y, the stages of its process's mean, and the deviation of its noise.
+) -> Iterator[tuple[list[ProcessStage], ProcessStage, float]]:
+    """For each column of Y, the stages of its process's mean, the deviation of its noise, and its `narrowing`.
 
     Outliers are discounted. `effort`, up to 1, scales the work on a large table.
     """
-    rng, tamed = np.random.default_rng(seed), _tame(Y)
+    rng, tamed = np.random.default_rng(seed), tame(Y)
     centres = np.average(tamed, axis=0, weights=weight)
     units = np.sqrt(np.average((tamed - centres) ** 2, axis=0, weights=weight))
     standard = (tamed - centres) / np.where(units > 0, units, 1.0)
@@ -81,22 +82,28 @@ def fit_processes(
     covariances = likeliest(rows, standard, round(TUNING_ROWS * effort), rng, pulse)
     order = rng.permutation(len(X)).astype(np.int32)
     for j, covariance in enumerate(covariances):
-        terms = _solve(Posterior(rows, standard[:, j], covariance, pulse), order, effort)
+        posterior = Posterior(rows, standard[:, j], covariance, pulse)
+        terms = _solve(posterior, order, effort)
         offsets = [centres[j], *[0.0] * (len(terms) - 1)]
         stages = [ProcessStage(inputs, covariance, units[j], *each) for each in zip(terms, offsets, strict=True)]
-        yield stages, ProcessStage(inputs, covariance, units[j])
+        yield (
+            stages,
+            ProcessStage(inputs, covariance, units[j]),
+            posterior.narrowing(order, held_out) if held_out else 1.0,
+        )
 
 
 def _solve(posterior: Posterior, order: Array, effort: float) -> list[Term | LocalTerm]:
-    if len(order) <= EXACT_ROWS * effort**0.25:
+    if len(order) <= EXACT_ROWS * max(effort, 0.25) ** 0.25:
         return posterior.exact(order)
     # Cells shrink as the table grows, which holds the time nearly level until they reach their least size.
     size = int(np.clip(EXACT_ROWS**2 * effort / len(order), 200, 1000))
     return posterior.by_cells(order[:size], 2 * size)
 
 
-def _tame(Y: Array) -> Array:
+def tame(Y: Array) -> Array:
+    """Y, or each of its columns, with wild values cut down."""
     middle = np.median(Y, axis=0)
     reach = WILD * np.quantile(np.abs(Y - middle), 0.9, axis=0)
-    reach[reach == 0] = np.inf
+    reach = np.where(reach > 0, reach, np.inf)
     return np.clip(Y, middle - reach, middle + reach)

@@ -14,6 +14,7 @@ from boostlab.learners.process.likelihood import JITTER, Rows
 TAIL = 4  # the degrees of freedom of the Student noise that discounts outliers
 FIRST_ROWS = 8
 STRIP = 256
+NEIGHBOURS = 400
 
 
 @dataclass(frozen=True)
@@ -38,7 +39,7 @@ class LocalTerm:
 
     def at(self, points: Points, covariance: Covariance, anchored: Callable[[Array], Points]) -> Array:
         out = np.zeros(len(points.values))
-        for rows, term in zip(self.cells.split(_nearness(points, covariance), evenly=False), self.terms, strict=True):
+        for rows, term in zip(self.cells.split(covariance.nearness(points), evenly=False), self.terms, strict=True):
             if len(rows):
                 out[rows] = term.at(points.take(rows), covariance, anchored)
         return out
@@ -50,13 +51,16 @@ class Posterior:
     def __init__(self, rows: Rows, y: Array, covariance: Covariance, pulse: Callable[[], None]) -> None:
         self.rows, self.covariance, self.pulse = rows, covariance, pulse
         self.y = y / covariance.size(rows.points)
-        self.noise = rows.noise(covariance)
+        self.usual = rows.noise(covariance)
+        self.noise = self.usual.copy()  # outliers get more
+        self.nearness = covariance.nearness(rows.points)
+        self.neighbourhoods = Cells(self.nearness, NEIGHBOURS).split(self.nearness, evenly=True)
+        for each in self.neighbourhoods:
+            self._discount_outliers(each)
 
     def exact(self, order: Array) -> list[Term | LocalTerm]:
         """Each term adds what twice as many rows, taken in `order`, have to say."""
-        matrix = self._signal(order)
-        self._discount_outliers(matrix, order)
-        factor = _factor(matrix, self.noise[order])
+        factor = _factor(self._signal(order), self.noise[order])
         duals = _nested_solutions(factor, solve_triangular(factor, self.y[order], lower=True, check_finite=False))
         return _increments(order, duals)
 
@@ -65,14 +69,13 @@ class Posterior:
 
         This is the partially independent conditional of Snelson and Ghahramani (2007).
         """
-        nearness = _nearness(self.rows.points, self.covariance)
-        cells = Cells(nearness, cell_rows)
-        members = cells.split(nearness, evenly=True)
+        cells = Cells(self.nearness, cell_rows)
+        members = cells.split(self.nearness, evenly=True)
         marks = self.rows.points.take(landmarks)
         among = self.covariance.between(marks, marks)
         root = _factor(among, JITTER * among.diagonal())
         precision, evidence = np.eye(len(landmarks)), np.zeros(len(landmarks))
-        for rows, (shared, factor) in zip(members, self._conditionals(members, marks, root, True), strict=True):
+        for rows, (shared, factor) in zip(members, self._conditionals(members, marks, root), strict=True):
             whitened = solve_triangular(factor, np.c_[shared.T, self.y[rows]], lower=True, check_finite=False)
             products = whitened.T @ whitened
             precision += products[:-1, :-1]
@@ -81,19 +84,27 @@ class Posterior:
         means = _nested_solutions(factor, solve_triangular(factor, evidence, lower=True))
         local = []
         # A second pass, as keeping every cell's matrices would take gigabytes.
-        for rows, (shared, factor) in zip(members, self._conditionals(members, marks, root, False), strict=True):
-            dual = cho_solve((factor, True), self.y[rows] - means[-1] @ shared, check_finite=False)
+        for rows, (shared, factor) in zip(members, self._conditionals(members, marks, root), strict=True):
+            dual = _solve(factor, self.y[rows] - means[-1] @ shared)
             local.append(Term(np.r_[landmarks, rows], np.r_[-_back(root, shared @ dual), dual]))
         return [*_increments(landmarks, [_back(root, mean) for mean in means]), LocalTerm(cells, local)]
 
-    def _conditionals(
-        self, members: list[Array], marks: Points, root: Array, first: bool
-    ) -> Iterator[tuple[Array, Array]]:
+    def narrowing(self, order: Array, held_out: float) -> float:
+        """The typical error of a fit to all rows, over that of one made without the share `held_out` of them."""
+        ratios = []
+        for cell in self.neighbourhoods[:: max(1, len(self.neighbourhoods) // 4)]:
+            rows = order[np.isin(order, cell)]
+            inverse = _solve(_factor(self._signal(rows), self.usual[rows]), np.eye(len(rows)))
+            for fold in gen_batches(len(rows), max(1, round(held_out * len(rows)))):
+                # Inverting a block of the inverse gives the variance of those rows, given all the others.
+                block = inverse[fold, fold]
+                ratios.append(1 / np.sqrt(block.diagonal() * np.linalg.inv(block).diagonal()))
+        return float(np.concatenate(ratios).mean())
+
+    def _conditionals(self, members: list[Array], marks: Points, root: Array) -> Iterator[tuple[Array, Array]]:
         """For each cell, what the landmarks explain of it and the factor of the covariance that they leave."""
         for rows in members:
             matrix = self._signal(rows)
-            if first:
-                self._discount_outliers(matrix, rows)
             across = self.covariance.between(self.rows.points.take(rows), marks).T
             shared = solve_triangular(root, across, lower=True, overwrite_b=True, check_finite=False)
             floor = JITTER * matrix.diagonal()
@@ -111,20 +122,22 @@ class Posterior:
                 matrix[strip, left] += self.covariance.group * (rows.groups[strip, None] == rows.groups[left])
         return matrix
 
-    def _discount_outliers(self, matrix: Array, rows: Array) -> None:
-        """Raise the noise of rows that the fit misses by far, in steps of expectation-maximisation."""
-        usual = self.noise[rows]
-        for _ in range(3 if len(rows) < 300 else 1):
-            dual = cho_solve((_factor(matrix, self.noise[rows]), True), self.y[rows], check_finite=False)
-            self.noise[rows] = (TAIL * usual + (dual * self.noise[rows]) ** 2) / (TAIL + 1)
-            self.pulse()
+    def _discount_outliers(self, rows: Array) -> None:
+        """Raise the noise of rows that a fit to their neighbours misses by far, by expectation-maximisation."""
+        matrix = self._signal(rows)
+        for _ in range(3):
+            dual = _solve(_factor(matrix.copy(), self.noise[rows]), self.y[rows])
+            self.noise[rows] = (TAIL * self.usual[rows] + (dual * self.noise[rows]) ** 2) / (TAIL + 1)
 
 
 def _factor(matrix: Array, noise: Array) -> Array:
-    """The Cholesky factor of a matrix, given by its lower triangle, plus noise on its diagonal."""
-    total = matrix.copy()
-    np.fill_diagonal(total, total.diagonal() * (1 + JITTER) + noise)
-    return np.asarray(cholesky(total.T, lower=False, overwrite_a=True, check_finite=False).T)
+    """Overwrite a matrix, given by its lower triangle, with the Cholesky factor of it plus noise on its diagonal."""
+    np.fill_diagonal(matrix, matrix.diagonal() * (1 + JITTER) + noise)
+    return np.asarray(cholesky(matrix.T, lower=False, overwrite_a=True, check_finite=False).T)
+
+
+def _solve(factor: Array, values: Array) -> Array:
+    return np.asarray(cho_solve((factor.T, False), values, check_finite=False))  # LAPACK's order, so no copy is made
 
 
 def _back(factor: Array, values: Array) -> Array:
@@ -147,10 +160,3 @@ def _increments(anchors: Array, duals: list[Array]) -> list[Term | LocalTerm]:
         Term(anchors[: len(dual)], dual - np.pad(last, (0, len(dual) - len(last))))
         for dual, last in zip(duals, earlier, strict=True)
     ]
-
-
-def _nearness(points: Points, covariance: Covariance) -> Array:
-    """Coordinates in which near rows are the most alike."""
-    return points.ranks * np.sqrt(
-        covariance.smooth * covariance.smooth_weights + covariance.rough * covariance.rough_weights**2
-    )
