@@ -66,14 +66,15 @@ def held_out_loss(loss: str, y: np.ndarray, prediction: np.ndarray, threshold: f
 
 def measure(case: Case, options: argparse.Namespace) -> list[object]:
     """Time the first draw. Greedy trees make one draw's loss vary by several percent, so average over many."""
+    rounds, draws = {200_000: (2, 10 if case.depth == 3 else 2), 1_000_000: (1, 5)}.get(case.rows, (3, 10))
     scores = []
-    for seed in range(options.draws or (10 if case.rows <= 20_000 or case.depth == 3 else 2)):
+    for seed in range(options.draws or draws):
         X, X_test, y, y_test = draw(case, options.field, seed)
         threshold = float(np.quantile(np.abs(y - np.median(y)), 0.9))
         models = make_models(case.loss, case.depth, options.cores, threshold)
         fits = {name: functools.partial(model.fit, X, y) for name, model in models.items()}
         if seed == 0:
-            times = race(fits, options.rounds or (3 if case.rows <= 20_000 else 2), cores=options.cores)
+            times = race(fits, options.rounds or rounds, cores=options.cores)
         else:
             fits["boostlab"](), fits["LightGBM"]()
         predictions = [models[name].predict(X_test) for name in ("boostlab", "LightGBM")]

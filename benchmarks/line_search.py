@@ -8,6 +8,7 @@ from timing import print_table, race
 
 from boostlab import LineSearch
 from boostlab.core.losses import LOSSES, make_loss
+from boostlab.learners.histogram import warm_up
 
 
 def speed_up(name: str, rows: int) -> str:
@@ -26,4 +27,5 @@ def measure() -> Iterator[list[object]]:
 
 
 if __name__ == "__main__":
+    warm_up()
     print_table(["Rows", *LOSSES], measure())

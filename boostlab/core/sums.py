@@ -73,15 +73,15 @@ def kinks(d: Array, h: Array, weight: Array | None, extra: float) -> tuple[Array
 
     Where h is 0 the ratio is taken as 0, and it has no mass.
     """
-    ratios, masses = both = np.empty((2, len(d) + 1))
-    both[:, -1] = 0.0, extra
+    ratios, masses = np.empty(len(d) + 1), np.empty(len(d) + 1)
+    ratios[-1], masses[-1] = 0.0, extra
     if len(d) >= LONG:
         from boostlab.learners.histogram import sums
 
         total, signed = sums.fill_kinks(*_for_kernels(d, h, weight), ratios, masses)
         return ratios, masses, total, signed
     weighted = h if weight is None else weight * h
-    np.divide(d, h if h.all() else np.where(h, h, np.inf), out=ratios[:-1])
+    np.divide(d, h if np.count_nonzero(h) == len(h) else np.where(h, h, np.inf), out=ratios[:-1])
     return ratios, masses, float(np.abs(weighted, out=masses[:-1]).sum()), float(weighted.sum())
 
 
@@ -97,7 +97,8 @@ def clipped_root(d: Array, h: Array, weight: Array | None, limit: float, penalty
 def _clipped_sums(d: Array, h: Array, weight: Array | None, c: float, limit: float) -> tuple[float, float, float]:
     rest, weighted = d - c * h if c else d, h if weight is None else weight * h
     clipped = clip(rest, limit)
-    return dot(weighted, clipped), dot(weighted, h * (clipped == rest)), dot(weighted, h)
+    unclipped = math.nan if c else dot(weighted, h)  # the root finder reads it at the start only
+    return dot(weighted, clipped), dot(weighted, h * (clipped == rest)), unclipped
 
 
 _short_root = make_root_finder(_clipped_sums)
