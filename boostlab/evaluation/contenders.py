@@ -58,7 +58,8 @@ def predict_fold(model: Any, folds: Folds, train: Array, test: Array, names: lis
             model.fit(rows.X, y, rows.weight, groups=groups, **monitor)
         prediction = np.asarray(model.predict(take(folds.sample.X, test))).reshape(len(test), -1)
     except Exception as error:
-        raise ValueError(f"{where}: {error or type(error).__name__}") from error
+        reason = error if isinstance(error, ValueError) else repr(error)
+        raise ValueError(f"{where}: {reason}") from error
     if not np.isfinite(prediction).all():
         raise ValueError(f"{where}: it predicted blanks or infinities.")
     return prediction

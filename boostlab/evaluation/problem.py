@@ -1,7 +1,6 @@
 """What the candidates of `BoostedRegressorCV` learn from: plain numbers, whatever the table and its units."""
 
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 

@@ -22,7 +22,7 @@ class Cells:
         self.halves = Cells(X[order[:middle]], size), Cells(X[order[middle:]], size)
 
     def split(self, X: Array, evenly: bool) -> list[Array]:
-        """The positions of each cell's rows. `evenly`, for the training rows, parts equal ones to keep the cells small."""
+        """The positions of each cell's rows. `evenly` is for the training rows: it may part equal ones."""
         if self.halves is None:
             return [np.arange(len(X))]
         along = X @ self.axis
