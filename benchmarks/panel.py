@@ -42,7 +42,10 @@ def draw(stage=100):
 TIMED = """async () => {{
     const [state, ready] = [() => {state}, () => {ready}], before = state(), start = performance.now();
     {act};
-    do await new Promise(requestAnimationFrame); while (state() === before || !ready());
+    do {{
+        await new Promise(requestAnimationFrame);
+        if (performance.now() > start + 20000) throw new Error("Nothing changed on the page.");
+    }} while (state() === before || !ready());
     await new Promise((resolve) => setTimeout(resolve));
     return performance.now() - start;
 }}"""
@@ -83,10 +86,10 @@ def delayed(port, seconds):
         far_reader, far_writer = await asyncio.open_connection("127.0.0.1", port)
         await asyncio.gather(carry(reader, far_writer), carry(far_reader, writer))
 
-    loop.run_until_complete(asyncio.start_server(join, "127.0.0.1", relay_port))
     threading.Thread(target=loop.run_forever, daemon=True).start()
+    relay = asyncio.run_coroutine_threadsafe(asyncio.start_server(join, "127.0.0.1", relay_port), loop).result()
     yield relay_port
-    loop.call_soon_threadsafe(loop.stop)
+    loop.call_soon_threadsafe(relay.close)
 
 
 def opened(server, page, rows, cell=LAB, columns=10, port=None):

@@ -11,12 +11,14 @@ from importlib.util import find_spec
 from itertools import count
 from pathlib import Path
 from typing import Any
+from urllib.parse import quote
 
 from boostlab.experiment.changes import change
 from boostlab.experiment.pairs import parse_pairs
 from boostlab.experiment.problem import make_problem
 from boostlab.experiment.source import open_source
 from boostlab.experiment.storage import loads
+from boostlab.learners.histogram import is_compiled
 
 FOLDER = "boostlab-notebooks"
 
@@ -119,19 +121,24 @@ def _create(path: Path, content: bytes) -> bool:
 
 
 def _serve(server: str, notebook: Path, arguments: argparse.Namespace) -> int:
-    command = [sys.executable, "-m", server, str(notebook)]
+    if not is_compiled():  # while the server and the browser start
+        subprocess.Popen([sys.executable, "-c", "from boostlab.learners.histogram import warm_up; warm_up()"])
+    command = [sys.executable, "-m", server]
     if server == "voila":
-        command += ["--Voila.ip=127.0.0.1", "--VoilaConfiguration.file_allowlist=(?!)"]
+        command += [str(notebook), "--Voila.ip=127.0.0.1", "--VoilaConfiguration.file_allowlist=(?!)"]
         # Voila's page asks a public host for icon styles, which the panel does not use.
         policy = "frame-ancestors 'self'; style-src 'self' 'unsafe-inline' blob: data:"
         command += [f"--Voila.tornado_settings={ {'headers': {'Content-Security-Policy': policy}}!r}"]
     else:
         command += ["--ip=127.0.0.1", f"--ServerApp.root_dir={Path.cwd()}"]
+        command += [f"--LabApp.default_url=/lab/tree/{quote(notebook.as_posix())}"]
         command += ["--allow-root"] if hasattr(os, "geteuid") and os.geteuid() == 0 else []
     command += [f"--port={arguments.port}"] if arguments.port else []
     command += ["--no-browser"] if arguments.no_browser else []
     # The default kernel starts "python", which must be this environment's even if it is not activated.
     path = os.pathsep.join([str(Path(sys.executable).parent), os.environ.get("PATH", "")])
+    if server == "jupyterlab" and os.name == "posix":  # a process that only waits would hold 200 MB
+        os.execve(sys.executable, command, os.environ | {"PATH": path})
     process = subprocess.Popen(command, env=os.environ | {"PATH": path})
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C reaches the server too, which asks before it ends
     signal.signal(signal.SIGTERM, lambda *_: process.terminate())

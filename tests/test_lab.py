@@ -212,6 +212,28 @@ def test_the_outliers_lesson_is_won_by_a_robust_loss():
     assert distance("lad") < distance("ls") / 2 > distance("huber")
 
 
+def test_the_overfitting_lesson_starts_unsolved():
+    def gain(**settings):
+        base, boosted = Lab(lesson="overfitting", **settings).scores["mse"].iloc[2:]
+        return 1 - boosted / base
+
+    assert gain() < -0.05 and gain(max_depth=2, learning_rate=0.03) > 0.05
+
+
+def test_default_inputs_leave_out_what_new_rows_lack():
+    lab = Lab(table(), "y", base="old", split="ordered", split_by="day", n_stages=1)
+    assert "day" not in lab.model.columns_ and "kind" in lab.model.columns_
+    assert "y" not in lab.update(target="z").model.columns_
+
+
+def test_copies_of_a_row_are_never_parted():
+    rng = np.random.default_rng(0)
+    frame = pd.DataFrame({"x": rng.uniform(1, 5, 120)}).assign(y=lambda rows: 2 * rows["x"] + rng.normal(size=120))
+    lab = Lab(pd.concat([frame] * 3), base="2 * x")
+    assert (lab.residuals.groupby(level=0)["split"].nunique() == 1).all()
+    assert lab.verdict().verdict != "better"
+
+
 def test_axes_hold_still_unless_zoomed():
     lab = Lab("two_bumps")
 

@@ -150,6 +150,22 @@ def test_pictures_and_the_report(tmp_path):
     assert "<img" not in page and page.count("</script>") == 2
 
 
+def test_categories_match_however_a_file_spells_them(tmp_path):
+    lines = pd.DataFrame({"line": ["1", "02", "3A"] * 4, "y": [0, 5, 1] * 4})
+    lab = Lab(lines, n_stages=1, learning_rate=1, test_size=0)
+    (tmp_path / "new.csv").write_text("line,other\n1,7\n02,7\n")
+    assert_allclose(lab.predict(tmp_path / "new.csv")["prediction"], [0, 5], atol=1e-6)
+    assert_allclose(lab.model.predict(pd.DataFrame({"line": [1.0]})), 0, atol=1e-6)
+    assert lab.predict(pd.DataFrame({"line": [1]}))["outside_training_range"].item() == ""
+
+
+def test_the_source_file_is_never_overwritten(tmp_path):
+    (path := tmp_path / "mine.csv").write_text("x,y\n1,2\n2,4\n")
+    with pytest.raises(ValueError, match="came from"):
+        Lab(path, n_stages=1).export(path)
+    assert path.read_text() == "x,y\n1,2\n2,4\n"
+
+
 def test_new_rows_outside_the_training_range_are_marked():
     lab = Lab(table(), "y", base="old", features=["T (K)", "kind"], n_stages=3)
     new = pd.DataFrame({"T (K)": [2, 99, 2, 2], "kind": ["=cmd()", None, "new", None], "old": [4, 4, 4, None]})

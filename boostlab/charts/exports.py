@@ -9,7 +9,7 @@ from boostlab.charts.views.data import row_details
 from boostlab.drawing.browser import report
 from boostlab.experiment import results
 from boostlab.experiment.code import to_code
-from boostlab.experiment.story import story
+from boostlab.experiment.story import story, verdict_story
 from boostlab.names import unknown
 
 KINDS = ("png", "svg", "pdf", "gif", "csv", "html", "py")
@@ -44,6 +44,6 @@ def _report(subject: Subject, stage: int) -> str:
     lacking |= {name: name not in run.studies for name in ("verdict", "bias_variance")}
     names = [name for name in VIEWS if not lacking.get(name)]
     scenes = {VIEWS[name].label: build_scene(replace(subject, look=replace(subject.look, view=name))) for name in names}
-    paragraphs = [story(run, subject.j), getattr(run.studies.get("verdict"), "sentence", "")]
+    paragraphs = [story(run, subject.j), verdict_story(run)]
     title = f"{run.settings.data.name}: boosting {', '.join(map(str, run.problem.targets))}"
     return report(title, list(filter(None, paragraphs)), scenes, row_details(run), stage, to_code(run, stage))

@@ -193,7 +193,7 @@ class BoostedRegressor(StagedModel):
             return sample, None, kept
         if groups is not None:
             groups = take(match_rows(groups, as_table(X), "groups"), kept)
-        splitter = make_splitter(sample.X, self.split, self.split_by, groups, seed)
+        splitter = make_splitter(sample.X, self.split, self.split_by, groups, seed, sample.Y)
         train, held_out = splitter.holdout(self.validation_fraction)
         return sample.take(train), sample.take(held_out), train if kept is None else kept[train]
 

@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from boostlab.core.losses import Array
+from boostlab.core.sums import dot
 
 METRICS = {"mae": "MAE", "mse": "MSE", "rmse": "RMSE", "r2": "R²", "ev": "Explained variance"}
 
@@ -18,7 +19,7 @@ def spread(y: Array, weight: Array | None = None) -> float:
 def residual_scores(d: Array, variance: float, weight: Array | None = None) -> Array:
     """The five `METRICS` for one target's residuals, given the variance of its y."""
     weighted, total = (d, len(d)) if weight is None else (weight * d, weight.sum())
-    mae, mse, bias = np.abs(weighted).sum() / total, weighted @ d / total, weighted.sum() / total
+    mae, mse, bias = np.abs(weighted).sum() / total, dot(weighted, d) / total, weighted.sum() / total
     # As in scikit-learn, a constant y scores 1 for a perfect fit and 0 otherwise.
     explained = [1 - left / variance if variance else float(left <= 0) for left in (mse, mse - bias**2)]
     return np.array([mae, mse, np.sqrt(mse), *explained])

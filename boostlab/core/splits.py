@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from pandas.util import hash_pandas_object
 
 from boostlab.core.inputs import Table, match_rows, require_finite
 from boostlab.core.losses import Array
@@ -67,11 +68,14 @@ class Splitter:
         return block[self.units]
 
 
-def make_splitter(X: Table, split: str | None, split_by: Any = None, groups: Any = None, seed: int = 0) -> Splitter:
+def make_splitter(
+    X: Table, split: str | None, split_by: Any = None, groups: Any = None, seed: int = 0, Y: Array | None = None
+) -> Splitter:
     """A splitter for the rows of X.
 
     The values that define the split come from the column `split_by` or from `groups`. With `split=None`, they
-    mean a grouped split. An ordered split without them follows the order of the rows.
+    mean a grouped split. An ordered split without them follows the order of the rows. A shuffled split keeps
+    copies of a row together; pass the targets as `Y` unless X holds them.
 
     >>> make_splitter(np.zeros((5, 1)), "ordered").holdout(0.4)
     (array([0, 1, 2]), array([3, 4]))
@@ -87,7 +91,7 @@ def make_splitter(X: Table, split: str | None, split_by: Any = None, groups: Any
     if keys is None:
         if kind in ("grouped", "range"):
             raise ValueError(f"A {kind} split needs a column: name it with split_by, or pass its values as groups.")
-        return Splitter(kind, np.arange(len(X)), seed)
+        return Splitter(kind, _copies(X, Y) if kind == "shuffled" else np.arange(len(X)), seed)
     if kind == "shuffled":
         raise ValueError("A shuffled split would ignore the groups. Choose split='grouped', or drop them.")
     return Splitter(kind, _number_units(match_rows(keys, X, "groups"), X, kind), seed)
@@ -104,6 +108,18 @@ def split_table(
     """
     train, test = make_splitter(table, split, by, seed=seed).holdout(test_size)
     return table.iloc[train], table.iloc[test]
+
+
+def _copies(X: Table, Y: Array | None) -> Array:
+    """Numbers the rows, with one number for all copies of a row: a model would otherwise be tested on what it saw."""
+    parts = [pd.DataFrame(part, copy=False) for part in (X, Y) if part is not None]
+    if not any(part.iloc[:, -1].is_unique for part in parts):
+        units, distinct = pd.factorize(
+            sum(hash_pandas_object(part, index=False).to_numpy() * (1 + 2 * i) for i, part in enumerate(parts))
+        )
+        if len(distinct) >= max(20, len(X) / 10):  # with fewer, the values are so coarse that rows agree by chance
+            return np.asarray(units)
+    return np.arange(len(X))
 
 
 def _column(X: Table, name: Any) -> Any:

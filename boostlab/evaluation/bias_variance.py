@@ -87,7 +87,7 @@ def bias_variance(
         test, draw = Sample(pd.DataFrame({"x": x}), curve.truth(x)[:, None], None), partial(_simulate, curve)
     else:
         sample, _ = checked_sample(X, y)
-        splitter = make_splitter(sample.X, None, None, groups, random_state)
+        splitter = make_splitter(sample.X, None, None, groups, random_state, sample.Y)
         train, held_out = holdout or splitter.holdout(0.25)
         test = sample.take(np.sort(rng.permutation(held_out)[:n_test]))
         draw = partial(_bootstrap, sample, train, splitter.subset(train).units)

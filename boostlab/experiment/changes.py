@@ -14,6 +14,7 @@ from boostlab.core.formula import Formula
 from boostlab.core.line_search import LineSearch
 from boostlab.datasets import Curve, Example
 from boostlab.evaluation.tuning import BoostedRegressorCV
+from boostlab.experiment.problem import default_inputs
 from boostlab.experiment.settings import AUTO, SPECS, Settings
 from boostlab.experiment.source import Source, label, open_source
 from boostlab.features.targets import target_transform_name
@@ -123,6 +124,9 @@ def _target(settings: Settings, name: str, value: Any) -> dict[str, Any]:
     bases = dict(zip(_as_tuple(example.target), _as_tuple(example.base), strict=False)) if example else {}
     bases |= zip(settings.target, settings.base, strict=False)
     is_swap = example is None and len(targets) == len(settings.target) == 1  # keep what the user typed
+    if is_swap and settings.base[0] is not None and settings.features is None and targets != settings.target:
+        # The old target had a base, so it is a measured outcome, which would leak if it became an input.
+        return {name: targets, "features": tuple(default_inputs(settings))}
     if is_swap or len(settings.base) != len(settings.target):  # or there is one model for all targets
         return {name: targets}
     return {name: targets, "base": tuple(bases.get(target) for target in targets)}

@@ -27,7 +27,7 @@ LESSONS = {
         "Overfitting",
         "Training loss keeps falling, but held-out loss turns back up. Drag the stage slider to where it turns. "
         "Then find a depth and a rate at which the last stage beats the base.",
-        {"data": "wave", "n_samples": 80, "noise": 0.7, "max_depth": 4, "learning_rate": 0.2},
+        {"data": "wave", "noise": 0.7, "base_error": 0.6, "max_depth": 3, "learning_rate": 0.2},
         ("max_depth", "learning_rate", "n_stages", "n_samples", "noise"),
     ),
     "outliers": Lesson(

@@ -103,7 +103,7 @@ def make_problem(settings: Settings, previous: Problem | None = None) -> Problem
     def columns(names: list[Any]) -> pd.DataFrame:
         return frame[names].iloc[positions]
 
-    X = columns(_inputs(settings, read, weighting))
+    X = columns(_inputs(settings, read))
     Y = np.asfortranarray(as_numbers(columns(targets), X, "The target"))
     weight = _weights(columns(weighting), X, settings.error_bars is not None) if weighting else None
     groups = columns(list(settings.split_by)) if settings.split_by else None
@@ -131,10 +131,17 @@ def _read_by_base(settings: Settings) -> list[Any]:
     return list(dict.fromkeys(read))
 
 
-def _inputs(settings: Settings, read: list[Any], weighting: list[Any]) -> list[Any]:
-    chosen = [each for each in settings.data.columns if each not in weighting]
-    if settings.features is not None:
-        chosen = list(settings.features)
+def default_inputs(settings: Settings) -> list[Any]:
+    """Every other column, but for the weights, and a date or name that sets the split: new rows have other ones."""
+    others = [
+        each for each in settings.data.columns if each not in (*settings.target, settings.weights, settings.error_bars)
+    ]
+    labels = [name for name in settings.split_by if column_kind(settings.data.frame[name]) != "number"]
+    return [each for each in others if each not in labels] or others
+
+
+def _inputs(settings: Settings, read: list[Any]) -> list[Any]:
+    chosen = default_inputs(settings) if settings.features is None else settings.features
     inputs = [each for each in dict.fromkeys([*chosen, *read]) if each not in settings.target]
     if not inputs:
         raise ValueError("There is no input column. Choose at least one besides the target.")
@@ -150,8 +157,8 @@ def _holdout(settings: Settings, frame: pd.DataFrame, usable: Array) -> tuple[Ar
     if not settings.test_size:
         return usable, usable[:0]
     rows, added = np.split(usable, [len(usable) - len(settings.added)])  # a clicked point is there to be fitted
-    keys = frame[list(settings.split_by)].iloc[rows]
-    splitter = make_splitter(keys, settings.split, list(settings.split_by) or None, seed=settings.random_state)
+    table = frame if len(rows) == len(frame) else frame.iloc[rows]
+    splitter = make_splitter(table, settings.split, list(settings.split_by) or None, seed=settings.random_state)
     train, held_out = splitter.holdout(settings.test_size)
     return np.concatenate([rows[train], added]), rows[held_out]
 

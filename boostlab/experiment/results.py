@@ -8,7 +8,7 @@ import pandas as pd
 from boostlab.core.scores import METRICS
 from boostlab.experiment.problem import SIDES
 from boostlab.experiment.run import Run
-from boostlab.features.encoding import column_kind, column_numbers
+from boostlab.features.encoding import column_kind, column_labels, column_numbers
 
 _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r", "\n")
 
@@ -48,6 +48,11 @@ def with_inputs(run: Run, stage: int) -> pd.DataFrame:
     return _beside(run.problem.frame.iloc[rows], residuals(run, stage))
 
 
+def reading_like(run: Run) -> dict[str, Any]:
+    """Arguments of `read_table` under which a second file's text inputs stay text."""
+    return {"text_columns": [str(name) for name, column in run.problem.X.items() if column_kind(column) == "text"]}
+
+
 def predictions(run: Run, stage: int, frame: pd.DataFrame) -> pd.DataFrame:
     """New rows with base, correction and prediction. The column outside_training_range names inputs never seen so."""
     problem, model = run.problem, run.model.truncated(stage)
@@ -70,7 +75,7 @@ def predictions(run: Run, stage: int, frame: pd.DataFrame) -> pd.DataFrame:
 def _is_outside(new: pd.Series, seen: pd.Series) -> Any:
     kind = column_kind(seen)
     if kind == "text":
-        return (~new.isin(seen) & new.notna()).to_numpy()
+        return ~pd.Index(column_labels(new)).isin(column_labels(seen)) & new.notna().to_numpy()
     values, known = column_numbers(new, kind), pd.Series(column_numbers(seen, kind))
     return (values < known.min()) | (values > known.max())
 

@@ -65,7 +65,8 @@ def open_source(data: Any, read_options: dict[str, Any] | None = None) -> Source
     table = as_table(pd.DataFrame(data) if isinstance(data, dict | np.ndarray) else data)
     if not isinstance(table, pd.DataFrame):
         raise ValueError(f"data must be a DataFrame, a path or an example's name, not a {type(data).__name__}.")
-    frame = table.copy()  # later edits by the caller must not change a finished run
+    # Later edits by the caller must not change a finished run. From pandas 3 on, that takes no second copy.
+    frame = table.copy(deep=pd.__version__.startswith("2."))
     frame.columns = pd.Index([label(name) for name in frame.columns])
     return Source("Your table", as_table(frame))
 

@@ -40,6 +40,21 @@ def story(run: Run, target: int) -> str:
     return " ".join(filter(None, [subject, *parts]))
 
 
+def verdict_story(run: Run) -> str:
+    """The verdict, if it has been worked out, with what it was tested on."""
+    verdict, targets = run.studies.get("verdict"), run.problem.targets
+    if verdict is None or isinstance(verdict, Exception):
+        return ""
+    by = ", ".join(map(str, run.settings.split_by))
+    rows = {
+        "shuffled": "shuffled rows. If rows share a day, a site or a sample, hold out whole groups instead",
+        "grouped": f"whole groups of {by}",
+        "ordered": f"later rows{f' by {by}' * bool(by)}",
+        "range": f"rows beyond the training range of {by}",
+    }[verdict.split]
+    return f"{f'Over all {len(targets)} targets: ' * (len(targets) > 1)}{verdict.sentence} Tested on {rows}."
+
+
 def _stalled(run: Run, target: int) -> str | None:
     """Why the last stages changed nothing, if they did not."""
     coefs, losses = np.array(run.model.expansions_[target].coefs[: run.last]), run.stack("losses")[:, 0, target]

@@ -47,6 +47,13 @@ def column_numbers(column: pd.Series, kind: str) -> np.ndarray:
         raise ValueError(f"The column {column.name!r} should hold {kind}s, as it did in training: {error}") from None
 
 
+def column_labels(column: pd.Series) -> np.ndarray:
+    """A text column as strings, with None for blanks. A file may spell one category as 1, 1.0 or "1"."""
+    codes, values = pd.factorize(column)
+    labels = [str(int(v) if isinstance(v, float) and v.is_integer() else v) for v in values.tolist()]
+    return np.array([*labels, None], dtype=object)[codes]
+
+
 def as_frame(X: Any) -> pd.DataFrame:
     if sparse.issparse(X):
         check_cells(X.shape[0], X.shape[1], "The sparse transform", "Pass a learner object that takes sparse input.")
@@ -69,7 +76,7 @@ class _Column:
     def encode(self, column: pd.Series) -> np.ndarray:
         if self.levels is None:
             return column_numbers(column, self.kind)[:, None]
-        codes = self.levels.get_indexer(column.astype(object))[:, None]
+        codes = self.levels.get_indexer(column_labels(column))[:, None]
         return codes == np.arange(len(self.levels)) if self.indicators else np.where(codes < 0, np.nan, codes)
 
     @property
@@ -131,8 +138,7 @@ class TableEncoder(TransformerMixin, BaseEstimator):
         kind = column_kind(column)
         if kind != "text":
             return _Column(kind)
-        counts = column.astype(object).value_counts(sort=False)
-        counts = counts.iloc[np.argsort(counts.index.astype(str), kind="stable")]
+        counts = pd.Series(column_labels(column), dtype=object).value_counts(sort=False).sort_index()
         limit = MAX_INDICATORS[self.use]
         if len(counts) > limit and self.use == "trees":
             return _Column(kind, counts.index.astype(object))

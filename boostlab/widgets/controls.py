@@ -9,6 +9,7 @@ import ipywidgets
 
 from boostlab.datasets import EXAMPLES
 from boostlab.experiment.pairs import format_pairs, parse_pairs
+from boostlab.experiment.problem import default_inputs
 from boostlab.experiment.settings import AUTO, SPECS, Settings
 from boostlab.experiment.source import Source
 from boostlab.learners.catalogue import available_learners
@@ -90,11 +91,24 @@ class Controls:
             hint = "a = 1, b = 0.5" if name == "constants" else "maxiter = 100"
             typed = Typed(self.kit, option, self._setter(name, parse_pairs), placeholder=hint)
             return Control([typed.widget], lambda settings: typed.show(format_pairs(settings.value(name))))
-        if isinstance(option.default, bool):
-            field = Field(self.kit, ipywidgets.Checkbox, option, self._setter(name), "switch", indent=False)
-        else:
-            field = Slider(self.kit, option, self._setter(name))
+        if not isinstance(option.default, bool):
+            return self._slider(name, option)
+        field = Field(self.kit, ipywidgets.Checkbox, option, self._setter(name), "switch", indent=False)
         return Control([field.widget], lambda settings: field.show(settings.value(name)))
+
+    def _slider(self, name: str, option: Option) -> Control:
+        slider: Slider | None = None
+
+        def show(settings: Settings) -> None:
+            nonlocal slider
+            if slider is None or slider.value != settings.value(name):
+                if slider:
+                    self.kit.discard(slider.widget)
+                slider = Slider(self.kit, option, self._setter(name), settings.value(name))
+                control.widgets[:] = [slider.widget]
+
+        control = Control([], show)
+        return control
 
     def _choice(self, name: str, labels: Callable[[Settings], dict[Any, str]]) -> Control:
         field = Choice(self.kit, SPECS[name].option, self._setter(name))
@@ -104,7 +118,7 @@ class Controls:
         field = Several(self.kit, SPECS[name].option, self._setter(name))
 
         def show(settings: Settings) -> None:
-            default = [each for each in offered(settings) if each not in (settings.weights, settings.error_bars)]
+            default = default_inputs(settings)
             field.offer(_labelled(offered(settings)), default if settings.value(name) is None else settings.value(name))
 
         return Control([field.widget], show)

@@ -40,26 +40,32 @@ class Field:
 
 
 class Slider(Field):
-    def __init__(self, kit: Kit, option: Option, on_edit: OnEdit) -> None:
+    """A slider made for one value; to show another, make a new one.
+
+    The browser snaps a value to the steps and reports that as an edit, also while new steps are on their way.
+    """
+
+    def __init__(self, kit: Kit, option: Option, on_edit: OnEdit, value: Any) -> None:
         assert option.low is not None and option.high is not None
-        self.option, self.is_whole = option, isinstance(option.default, int)
-        self.ends = (math.log10(option.low), math.log10(option.high)) if option.log else (option.low, option.high)
-        kind, step, pattern = ipywidgets.FloatSlider, 0.01, ".2f"
+        self.value, self.is_whole = value, isinstance(option.default, int)
+        self.start = option.default if value is None or (option.log and value <= 0) else value
+        kind, step, pattern = ipywidgets.FloatSlider, 0.01, ".3g"
         if option.log:
-            kind, step, pattern = ipywidgets.FloatLogSlider, 0.02, ".0f" if self.is_whole else ".2g"
+            kind, step, pattern = ipywidgets.FloatLogSlider, 0.05, ".0f" if self.is_whole else ".3g"
         elif self.is_whole:
             kind, step, pattern = ipywidgets.IntSlider, 1, "d"
-        span = {"min": self.ends[0], "max": self.ends[1], "step": step, "readout_format": pattern}
-        super().__init__(kit, kind, option, on_edit, value=option.default, **span)
+        low, high, place = (math.log10(each) if option.log else each for each in (option.low, option.high, self.start))
+        low, high = min(low, place), max(high, place)  # a value from Python may lie beyond the usual ends
+        if step != 1 and place > low:
+            step = (place - low) / max(1, round((place - low) / step))
+        super().__init__(
+            kit, kind, option, on_edit, min=low, max=high, step=step, value=self.start, readout_format=pattern
+        )
 
-    def read(self, value: Any) -> Any:
-        return round(value) if self.is_whole else float(f"{value:.2g}" if self.option.log else f"{value:.6g}")
-
-    def show(self, value: Any) -> None:
-        if value is None or (self.option.log and value <= 0) or self.read(self.widget.value) == value:
-            return
-        place = math.log10(value) if self.option.log else value  # a value from Python may lie beyond the usual ends
-        self.write(min=min(self.ends[0], place), max=max(self.ends[1], place), value=value)
+    def _changed(self, change: Any) -> None:
+        if not math.isclose(change["new"], self.start, rel_tol=1e-4):
+            self.start = self.value = round(change["new"]) if self.is_whole else float(f"{change['new']:.3g}")
+            self.on_edit(self.value)
 
 
 class Choice(Field):

@@ -67,8 +67,9 @@ class Files:
         deliver("boostlab-scores.csv", results.to_csv(results.scores(self.session.subject().run, self.session.stage)))
 
     def _predict(self, deliver: Deliver, upload: Upload) -> None:
-        frame = from_file(upload.path, upload.name, self.read_options).frame
-        table = results.predictions(self.session.subject().run, self.session.stage, frame)
+        run = self.session.subject().run
+        frame = from_file(upload.path, upload.name, results.reading_like(run) | self.read_options).frame
+        table = results.predictions(run, self.session.stage, frame)
         deliver("boostlab-predictions.csv", results.to_csv(table))
         outside = (table["outside_training_range"] != "").sum()
         self.session.set(

@@ -36,10 +36,15 @@ class Kit:
         self.made.append(widget)
         return widget
 
+    def discard(self, widget: Any) -> None:
+        self.made.remove(widget)
+        widget.unobserve_all()
+        widget.close()
+
     def close(self) -> None:
-        for widget in [*reversed(self.made), *self.styles.values()]:
-            widget.unobserve_all()
-            widget.close()
+        self.made += self.styles.values()
+        for widget in self.made[::-1]:
+            self.discard(widget)
 
 
 def set_class(widget: Any, name: str, on: bool) -> None:

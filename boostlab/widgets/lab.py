@@ -116,7 +116,8 @@ class Lab:
         except (ValueError, TypeError) as error:
             self.session.set(error=str(error))
         else:
-            self.session.refit(changed)
+            # Someone looking inside a stage wants to see what the change does to that stage.
+            self.session.refit(changed, self.session.wanted_stage if self.session.look.view == "inside" else None)
         return self
 
     def start_lesson(self, name: str | None) -> Self:
@@ -126,7 +127,7 @@ class Lab:
             self.session.set()
             return self
         preset = LESSONS[self.lesson]
-        self.session.set(look=replace(self.session.look, view=preset.view))
+        self.session.look = replace(self.session.look, view=preset.view)
         self.session.refit(change(None, **preset.settings), preset.stage)
         return self
 
@@ -224,7 +225,9 @@ class Lab:
 
     def predict(self, data: Any, **read_options: Any) -> pd.DataFrame:
         """Predict on another table or file. Rows outside the training range are marked."""
-        return results.predictions(self._run, self.stage, open_source(data, read_options).frame)
+        return results.predictions(
+            self._run, self.stage, open_source(data, results.reading_like(self._run) | read_options).frame
+        )
 
     def verdict(self) -> Any:
         """The cross-validated `Comparison` of the current settings with the base."""
@@ -287,16 +290,21 @@ class Lab:
     def export(self, path: PathLike, view: str | None = None) -> None:
         """Write a view (.png, .svg, .pdf), its stages (.gif), the rows (.csv), a report (.html) or the code (.py)."""
         content = exports.render(Path(path).suffix.lower().removeprefix("."), self._subject(view), self.stage)
-        storage.write_atomically(Path(path), content)
+        self._write(path, content)
 
     def save(self, path: PathLike) -> None:
         """Save the settings, pins, seed and data as one JSON file. It warns of Python objects, which it leaves out."""
         self.wait()
         saved = self.session.saved()
-        storage.write_atomically(Path(path), storage.dumps(saved))
+        self._write(path, storage.dumps(saved))
         if reminder := storage.reminder(saved):
             self.session.set(notice=reminder)
             warnings.warn(reminder, stacklevel=2)
+
+    def _write(self, path: PathLike, content: bytes) -> None:
+        if str(Path(path).expanduser().resolve()) == self.session.saved().settings.data.path:
+            raise ValueError(f"{path} is the file that the data came from. Choose another name.")
+        storage.write_atomically(Path(path), content)
 
     @classmethod
     def load(cls, path: PathLike, *, background: bool | None = None, **objects: Any) -> Self:

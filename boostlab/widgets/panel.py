@@ -9,7 +9,7 @@ import ipywidgets
 from boostlab.charts.views import VIEWS, build_scene
 from boostlab.charts.views.data import preview, row_details
 from boostlab.drawing.scene import Note, Scene
-from boostlab.experiment.story import story
+from boostlab.experiment.story import story, verdict_story
 from boostlab.options import Option
 from boostlab.widgets.canvas import Canvas
 from boostlab.widgets.fields import Field
@@ -92,7 +92,10 @@ class Panel:
             self._drawn = state
             self.canvas.show(build_scene(subject)) if is_whole else self.canvas.grow(build_scene(subject), state[:2])
         if not session.is_fitting or run.settings is session.settings:
-            self.slider.write(max=max(subject.planned, 0), value=min(session.stage, subject.last))
+            # In separate messages: the browser may apply a value before its new range, clip it, and report that.
+            self.slider.write(max=max(subject.planned, self.slider.widget.max))
+            self.slider.write(value=min(session.stage, subject.last))
+            self.slider.write(max=subject.planned)
 
     def _render_rows(self, subject: Any) -> None:
         run = subject.run
@@ -116,8 +119,7 @@ class Panel:
                 " The charts still show the last good run." if session.is_stale and run and not self._previews() else ""
             )
             return f'<div role="alert" class="boostlab-error">{escape(session.error + old)}</div>'
-        verdict = run.studies.get("verdict") if run and session.look.view == "verdict" else None
-        said = "" if session.is_fitting else getattr(verdict, "sentence", "")
+        said = verdict_story(run) if run and session.look.view == "verdict" and not session.is_fitting else ""
         if session.activity:
             label, share = session.activity
             bar = f'<progress value="{share:.2f}"></progress>' if share else "<progress></progress>"

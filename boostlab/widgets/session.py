@@ -20,7 +20,8 @@ from boostlab.learners.histogram import is_compiled
 from boostlab.widgets.worker import Job, Worker
 
 _PAUSE = 0.1  # seconds between updates; more of them trip the server's rate limit
-_QUIET = 0.25  # a fit that ends sooner is shown only when it is whole
+_QUIET = 0.25  # seconds between reports of progress
+_SLOW = 0.5  # a fit that ends sooner is sent only when it is whole
 
 
 class Cancelled(Exception):
@@ -191,7 +192,8 @@ class Session:
                 raise Cancelled
             if request is self._request and time.monotonic() > max(began, self._told) + _QUIET:
                 label = f"Fitting stage {done} of {total}" if run and run.records else "Auto is trying learners"
-                self.set(activity=(label, done / max(total, 1)), run=run if run and run.records else self.run)
+                is_growing = run and run.records and time.monotonic() > began + _SLOW
+                self.set(activity=(label, done / max(total, 1)), run=run if is_growing else self.run)
 
         try:
             if not is_compiled() and request.settings.learner in ("histogram_tree", "auto"):

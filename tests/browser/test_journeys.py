@@ -5,7 +5,9 @@ import pytest
 from driver import Panel
 from playwright.sync_api import expect
 
+from boostlab import Lab
 from boostlab.datasets.examples import LIQUID_DROP
+from boostlab.experiment.lessons import LESSONS
 
 pytestmark = pytest.mark.browser
 LAB = "from boostlab import Lab\nlab = Lab({})\nlab"
@@ -36,6 +38,31 @@ def test_scrubbing_needs_no_kernel(server, page):
     panel.drag("Stage", 0.5, 0.2)
     panel.at_stage(2).press("Play")
     panel.at_stage(10)
+
+
+def test_looking_changes_no_setting(server, page):
+    settings = "learning_rate=0.075, regularization=0.004, subsample=0.666, n_samples=83, n_stages=400"
+    notebook = server.open(page, LAB.format(settings) + ".wait()")
+    panel = notebook.run().at_stage(400)
+    before = notebook.python("id(lab.session.settings)")
+    for drawer, label, shown in (
+        ("Line search", "Penalty on c", "0.00400"),
+        ("Learner options", "Subsample", "0.666"),
+        ("Simulation", "Sample size", "83"),
+    ):
+        panel.press(drawer)
+        expect(panel.field(label).locator(".widget-readout")).to_have_text(shown)
+    panel.press("Back")
+    notebook.until("lab.stage == 399")
+    assert notebook.python("id(lab.session.settings)") == before
+    panel.press("Lessons")
+    for name, lesson in LESSONS.items():
+        expected = Lab(lesson=name)
+        panel.choose("Lesson", lesson.title)
+        expect(panel.root).to_contain_text(lesson.challenge)
+        panel.settled().at_stage(expected.stage).press("Back" if expected.stage else "Step")
+        notebook.until(f"lab.stage == {abs(expected.stage - 1)}")
+        assert notebook.python("lab.to_code()", f"lab.stage = {expected.stage}") == expected.to_code()
 
 
 def test_a_lecture(server, page):

@@ -9,6 +9,7 @@ from boostlab.experiment.problem import SIDES
 def score_table(subject: Subject) -> Table:
     """The base beside the shown stage, for each target and side. The shown target comes first."""
     problem, scores = subject.run.problem, subject.stack("scores")
+    scores[..., 3:] = scores[..., 3:].round(12)  # the mean explains nothing, not 4e-16
     body: list[list[str | int]] = []
     for j in sorted(range(len(problem.targets)), key=lambda j: j != subject.j):
         for i, side in enumerate(SIDES[: 1 + problem.has_held_out]):

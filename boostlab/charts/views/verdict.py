@@ -27,6 +27,8 @@ def build(subject: Subject) -> Scene:
     caption = (
         "Means ± the spread over folds. The verdict tests the settings with all their stages, not the stage shown."
     )
+    if len(result.sentences) > 1:
+        caption = f"{subject.target}: {result.sentences[subject.target]} {caption}"
     return Scene(tiles, subject.last, caption=caption)
 
 
