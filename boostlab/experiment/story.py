@@ -84,7 +84,7 @@ def _course(run: Run, target: int) -> str:
     gain = _percent(1 - held_out[best] / held_out[0])
     if held_out[-1] > 1.02 * held_out[best]:
         return f"Held-out loss was lowest at stage {best}, {gain} below the base's; later stages overfit."
-    if held_out[-1] < 0.98 * held_out[run.last * 4 // 5]:
+    if best >= 0.9 * run.last and held_out[-1] < 0.98 * held_out[run.last * 4 // 5]:
         return f"Held-out loss is {gain} below the base's, and still falling: more stages may help."
     return f"Held-out loss fell {gain} below the base's, and has levelled off."
 

@@ -93,7 +93,7 @@ class Lab:
     def _open(self, session: Session) -> None:
         self.session = session
         self._panel: Panel | None = None
-        self._picked: Any = None
+        self._picked: tuple[Any, Any] = (None, None)
 
     def _first_fit(self, stage: int | None) -> None:
         with suppress(KeyboardInterrupt):  # it acts as Stop, or the stages already fitted would be out of reach
@@ -186,13 +186,14 @@ class Lab:
     @property
     def row(self) -> Any:
         """The label of the row that is ringed in every chart, or None."""
-        return self._picked
+        source, label = self._picked
+        return label if self.session.run and source is self.session.run.settings.data else None
 
     @row.setter
     def row(self, label: Any) -> None:
         if label is not None and label not in self._run.problem.X.index[self._run.rows]:
             raise ValueError(f"The row {label!r} is not among the plotted rows.")
-        self._picked = label
+        self._picked = (self._run.settings.data, label)
         self.session.set()
 
     @property

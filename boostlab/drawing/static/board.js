@@ -74,6 +74,7 @@ class Board {
     cancelAnimationFrame(this.frame);
     this.frame = 0;
     if (!this.scene) return;
+    if (this.tipFor?.[0] !== this.scene || this.tipFor[1] !== this.shown) this.tip.hidden = true;
     const [stage, theme] = [this.shown, this.theme()];
     const picked = this.rows?.titles?.[this.picked] ? this.picked : null;
     this.caption.textContent = picked === null ? this.scene.caption : this.journey(picked);
@@ -132,6 +133,7 @@ class Board {
     const { row } = this.under(event);
     this.tip.hidden = !this.rows?.titles?.[row];
     if (this.tip.hidden) return;
+    this.tipFor = [this.scene, this.shown];
     const now = this.scene.hover.map(([name, values]) => [name, formatNumber(this.store.one(values, this.shown, row))]);
     const lines = [...this.rows.columns.map(([name, cells]) => [name, cells[row] || "blank"]), ...now];
     this.tip.replaceChildren(element("b", "", this.rows.titles[row]), ...lines.flat().map((text) => element("span", "", text)));
