@@ -81,7 +81,7 @@ def tables(options: argparse.Namespace) -> None:
     print_table(["Table", "Base", *PEERS, "Auto", "÷ LightGBM", "÷ best", "90% band holds", "Seconds"], [])
     ratios = []
     for name, case in load_cases(options.field).items():
-        if options.grouped and case.groups is None:
+        if (options.grouped and case.groups is None) or name not in (options.only or [name]):
             continue
         kind = GroupShuffleSplit if options.grouped else ShuffleSplit
         splitter = kind(options.repeats or 5, test_size=0.3, random_state=options.seed)
@@ -137,6 +137,7 @@ if __name__ == "__main__":
     parser.add_argument("part", choices=parts)
     parser.add_argument("--field", type=Path, help="the folder that holds yacht.csv and seoul_temperature.csv")
     parser.add_argument("--grouped", action="store_true", help="hold out whole elements, mixes, hulls and days")
+    parser.add_argument("--only", nargs="+", help="the names of the tables to run")
     parser.add_argument("--repeats", type=int)
     parser.add_argument("--seed", type=int, default=0)
     arguments = parser.parse_args()

@@ -13,6 +13,7 @@ from sklearn.neighbors import KNeighborsRegressor
 
 from boostlab import BoostedRegressorCV
 from boostlab.evaluation import candidates
+from boostlab.evaluation.folds import make_folds
 from boostlab.learners.process import likelihood
 from boostlab.learners.process.covariance import CONSTANT, Covariance, Views
 from boostlab.learners.process.likelihood import Rows
@@ -152,6 +153,15 @@ def test_a_cancelled_fit_leaves_no_model():
         model.fit(X, y, progress=cancel)
     with pytest.raises(NotFittedError):
         model.predict(X)
+
+
+def test_a_large_table_uses_fewer_and_thinner_folds():
+    X, y = np.zeros((1000, 1)), np.zeros(1000)
+    shuffled, ordered = (make_folds(X, y, None, None, 4, split, None, 0) for split in ("shuffled", "ordered"))
+    assert [len(each.until(300, 1).pairs) for each in (shuffled, ordered)] == [2, 4]
+    pairs = ordered.thinned(1200).pairs
+    assert [len(train) for train, _ in pairs] == [200, 300, 300, 300]
+    assert all(train.max() < test.min() for train, test in pairs)
 
 
 @pytest.fixture

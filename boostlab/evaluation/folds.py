@@ -41,6 +41,11 @@ class Folds:
         counts = np.cumsum([[len(labels), len(np.unique(labels))] for labels in self.clusters()], axis=0)
         return replace(self, pairs=self.pairs[: 1 + np.count_nonzero((counts < [n_rows, n_units]).any(axis=1))])
 
+    def thinned(self, n_rows: int) -> "Folds":
+        """Folds that train on at most so many rows between them, drawn at random."""
+        rng, most = np.random.default_rng(self.splitter.seed), n_rows // len(self.pairs)
+        return replace(self, pairs=[(np.sort(rng.permutation(train)[:most]), test) for train, test in self.pairs])
+
 
 def make_folds(
     X: Any, y: Any, sample_weight: Any, groups: Any, cv: Any, split: str | None, split_by: Any, seed: int
@@ -50,7 +55,7 @@ def make_folds(
     sample, kept = checked_sample(X, y, sample_weight)
     if groups is not None:
         groups = take(match_rows(groups, X, "groups"), kept)
-    splitter = make_splitter(sample.X, split, split_by, groups, seed)
+    splitter = make_splitter(sample.X, split, split_by, groups, seed, sample.Y)
     if isinstance(cv, Number):
         return Folds(sample, splitter, splitter.folds(cv))  # type: ignore[arg-type]
     if isinstance(cv, str) or not (hasattr(cv, "split") or isinstance(cv, Iterable)):

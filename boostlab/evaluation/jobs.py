@@ -88,7 +88,9 @@ class Tracker:
         if self.bar is None and done < total and time.monotonic() - self.started > QUIET_SECONDS:
             from tqdm.auto import tqdm  # in a notebook this loads ipywidgets
 
-            self.bar = tqdm(desc=self.label, total=total, initial=done, unit="fit", leave=False, miniters=0)
+            # Updates between tasks keep its clock moving, and would mislead a smoothed rate.
+            pace = {"miniters": 0, "mininterval": 0.5, "smoothing": 0}
+            self.bar = tqdm(desc=self.label, total=total, initial=done, unit="fit", leave=False, **pace)
         if self.bar is not None:
             self.bar.update(done - self.bar.n)
 

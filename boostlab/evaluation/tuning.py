@@ -29,7 +29,9 @@ from boostlab.options import check_number
 from boostlab.seeds import draw_seed
 
 ENOUGH_ROWS, ENOUGH_GROUPS = 6000, 500  # more held-out rows than this would change no choice
+FOLD_ROWS = 150_000  # training rows, over all the folds
 FOLD_EFFORT = 2.5  # the work of all the folds together, where the final fit is 1
+LARGE_ROWS = 20_000  # beyond this they get half as much
 
 
 @dataclass(frozen=True)
@@ -108,7 +110,7 @@ class BoostedRegressorCV(StagedModel):
         loss, seed = make_loss(self.loss, self.quantile), draw_seed(self.random_state)
         folds = make_folds(X, y, sample_weight, groups, self.cv, self.split, self.split_by, seed)
         if isinstance(self.cv, Integral):
-            folds = folds.until(ENOUGH_ROWS, ENOUGH_GROUPS)
+            folds = folds.until(ENOUGH_ROWS, ENOUGH_GROUPS).thinned(FOLD_ROWS)
         self._remember(folds.sample, y)
         n_tasks = (len(folds.pairs) + 1) * len(CANDIDATES) + 1
         try:
@@ -228,8 +230,9 @@ class _Search:
     def _cross_validate(self) -> tuple[dict[Candidate, Any], Array]:
         """Each candidate's trials by fold, and the base's residuals on the held-out rows."""
         prepared = []
+        effort = min(1.0, FOLD_EFFORT / len(self.folds.pairs) / (2 if len(self.moved) > LARGE_ROWS else 1))
         for starts, (train, test) in zip(self.fold_starts, self.folds.pairs, strict=True):
-            features, problem = self._problem(train, starts, min(1.0, FOLD_EFFORT / len(self.folds.pairs)))
+            features, problem = self._problem(train, starts, effort)
             X_test = features.transform(take(self.sample.X, test), starts[test])
             prepared.append((problem, X_test, self._unit_residuals(test, starts).astype(float)))
             self.tracker.advance(0)

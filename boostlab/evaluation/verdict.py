@@ -81,4 +81,6 @@ def _margin(pull: Array, labels: Array) -> float:
 
 def _percent(fraction: float) -> str:
     size = abs(fraction)
+    if 0.9995 <= size < 1:  # rounding would claim a perfect fit
+        return "over 99.9%"
     return f"{size:.1%}" if size < 0.01 or 0.99 < size < 1 else f"{size:,.0%}"
