@@ -17,14 +17,20 @@ from sklearn.preprocessing import StandardScaler
 from threadpoolctl import threadpool_limits
 from timing import milliseconds, print_table, race
 
-from boostlab import BoostedRegressor, ModifiedPipeline
+from boostlab import BoostedRegressor, Lab, ModifiedPipeline
 from boostlab.features.targets import TARGET_TRANSFORMS, make_target_transformer
 from boostlab.features.transforms import TRANSFORMS, bare_transform
 from boostlab.learners.catalogue import Learner, available_learners
 
+PANEL_SETTINGS = ("learner", "base", "n_stages", "learning_rate", "transformer", "target_transformer")
+
 
 def row(name: str, bare: Callable[[], Any], regressor: Any, pipeline: Any, X: pd.DataFrame, y: Any) -> list[object]:
     fits = {"bare": bare, "regressor": lambda: regressor.fit(X, y), "pipeline": lambda: pipeline.fit(X, y)}
+    settings = {key: regressor.get_params()[key] for key in PANEL_SETTINGS}
+    lab = Lab(X.assign(y=y), test_size=0, **settings)
+    lab.widget  # noqa: B018  (with its widgets, each refit also builds and encodes the charts)
+    fits["panel"] = lab.update
     times = race(fits, rounds=2, seconds=0.3)
     return [name, milliseconds(times["bare"]), *(f"{times[each] / times['bare']:.2f}x" for each in list(fits)[1:])]
 
@@ -78,9 +84,9 @@ def main() -> None:
     problem = pd.DataFrame(X + 1).add_prefix("x"), y + 10, options.stages  # positive, for Box-Cox and the logarithm
     warnings.simplefilter("ignore", ConvergenceWarning)
     with threadpool_limits(1):
-        print_table(["Learner", "Bare", "Regressor", "Pipeline"], learners(*problem))
+        print_table(["Learner", "Bare", "Regressor", "Pipeline", "Panel"], learners(*problem))
         print()
-        print_table(["Transform, with ridge", "Bare", "Regressor", "Pipeline"], transforms(*problem))
+        print_table(["Transform, with ridge", "Bare", "Regressor", "Pipeline", "Panel"], transforms(*problem))
 
 
 if __name__ == "__main__":
