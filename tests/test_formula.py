@@ -51,6 +51,7 @@ def test_arithmetic(text, expected):
         ("9**9**9", "infinite"),
         ("x" + "+x" * 2000, "limit"),
         ("-" * 500 + "x", "limit"),
+        ("(" * 300 + "x" + ")" * 300, "limit"),
         ("word", "holds text"),
         ("where(gap > 0, 1, 2)", "row 1"),
         ("log(x - 1)", "row 0"),

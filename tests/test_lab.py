@@ -1,8 +1,10 @@
 import gc
 import pickle
 import signal
+import sys
 import threading
 import tracemalloc
+from types import SimpleNamespace
 
 import ipywidgets
 import matplotlib as mpl
@@ -161,6 +163,18 @@ def test_300_random_changes_end_in_agreement():
     weight = rows[7] if settings["weights"] else rows["sigma"] ** -2 if settings["error_bars"] else np.ones(len(rows))
     expected = np.average(residuals.abs()[held_out], weights=weight[held_out])
     assert lab.scores.loc[("y", "held-out", "boosted"), "mae"] == pytest.approx(expected)
+
+
+@pytest.mark.parametrize(
+    ("in_kernel", "in_colab", "background"), [(True, False, True), (True, True, False), (False, False, False)]
+)
+def test_only_jupyter_fits_in_the_background(monkeypatch, in_kernel, in_colab, background):
+    monkeypatch.setattr("IPython.get_ipython", lambda: SimpleNamespace(kernel=object()) if in_kernel else None)
+    if in_colab:
+        monkeypatch.setitem(sys.modules, "google.colab", SimpleNamespace())
+    threads = []
+    Lab("engel", base=lambda X: threads.append(threading.current_thread()) or X["income"], n_stages=1).wait()
+    assert (threads[0] is not threading.current_thread()) == background
 
 
 def test_two_labs_fit_at_once():

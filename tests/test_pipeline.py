@@ -8,7 +8,7 @@ from sklearn.base import clone
 from sklearn.datasets import make_blobs, make_circles, make_regression
 from sklearn.ensemble import ExtraTreesClassifier, RandomForestClassifier, RandomTreesEmbedding
 from sklearn.exceptions import NotFittedError
-from sklearn.linear_model import LinearRegression, LogisticRegression, Ridge
+from sklearn.linear_model import BayesianRidge, LinearRegression, LogisticRegression, Ridge
 from sklearn.metrics import explained_variance_score, mean_absolute_error, mean_squared_error, r2_score
 from sklearn.model_selection import GridSearchCV, cross_val_score, train_test_split
 from sklearn.multioutput import MultiOutputRegressor, RegressorChain
@@ -133,6 +133,13 @@ def test_histogram_tree_as_last_step():
 def test_a_single_output_learner_is_fitted_to_each_target():
     expected = recipe(1, {}, MultiOutputRegressor(SVR())).fit(X_train, y_train).predict(X_test)
     assert_array_equal(recipe(1, {}, SVR()).fit(X_train, y_train).predict(X_test), expected)
+
+
+def test_predict_parameters_reach_the_last_step():
+    expected = BayesianRidge().fit(X_train, y_train["eeig1"]).predict(X_test, return_std=True)
+    assert_allclose(
+        make_pipeline(BayesianRidge()).fit(X_train, y_train["eeig1"]).predict(X_test, return_std=True), expected
+    )
 
 
 def test_static_line_search():

@@ -1,3 +1,4 @@
+import math
 import pickle
 
 import numpy as np
@@ -180,6 +181,7 @@ def test_degenerate_data(loss, transform):
         ({"base": Formula("a * x0", {"b": 1})}, "'b' is not in the formula"),
         ({"base": "x0 - 2", "target_transformer": "boxcox"}, "the base in row 0.*positive"),
         ({"target_transformer": (np.log, np.sqrt)}, "inverse"),
+        ({"target_transformer": (math.log, math.exp)}, "target transform failed"),
         ({"transformer": "spleen"}, "Did you mean 'spline'"),
     ],
 )

@@ -6,6 +6,7 @@ import unicodedata
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from functools import lru_cache, reduce
+from itertools import accumulate
 from typing import Any
 
 import numpy as np
@@ -15,6 +16,7 @@ from boostlab.names import unknown
 
 MAX_LENGTH = 2000
 MAX_DEPTH = 100
+_TOO_DEEP = f"The formula is nested too deeply; the limit is {MAX_DEPTH} levels."
 
 CONSTANTS = {"pi": np.pi, "π": np.pi, "e": np.e}
 
@@ -97,6 +99,8 @@ def parse(text: str) -> Expression:
     """
     if len(text) > MAX_LENGTH:
         raise ValueError(f"The formula has {len(text):,} characters; the limit is {MAX_LENGTH:,}.")
+    if max(accumulate((letter == "(") - (letter == ")") for letter in text), default=0) > MAX_DEPTH:
+        raise ValueError(_TOO_DEEP)
     source, spelling = _with_plain_names(text)
     try:
         tree = ast.parse(source, mode="eval")
@@ -133,7 +137,7 @@ class _Builder:
 
     def build(self, node: ast.expr, depth: int) -> Node:
         if depth > MAX_DEPTH:
-            raise ValueError(f"The formula is nested too deeply; the limit is {MAX_DEPTH} levels.")
+            raise ValueError(_TOO_DEEP)
         match node:
             case ast.Constant(value=int() | float() as value):
                 number = np.float64(str(value))  # as a float, 9**9**9 overflows at once

@@ -240,12 +240,17 @@ class ModifiedPipeline(Pipeline):
         return np.column_stack([scale.forward(v, X, what) for scale, v in zip(self.scales_, values.T, strict=True)])
 
     @available_if(lambda self: hasattr(self.steps[-1][1], "predict"))
-    def predict(self, X: Any, **predict_params: Any) -> pd.Series | pd.DataFrame:
-        """Predictions that keep X's index and y's names."""
+    def predict(self, X: Any, **predict_params: Any) -> Any:
+        """A Series or DataFrame of predictions that keeps X's index and y's names."""
         check_is_fitted(self)
         if not _is_plain(self):
             return next(self._predictions(X, [len(self.coefs_)], predict_params))
-        values = np.asarray(super().predict(X, **predict_params))
+        values = super().predict(X, **predict_params)
+        if isinstance(values, tuple):  # as from return_std=True
+            if hasattr(self, "scales_"):
+                raise ValueError("A spread on the transformed scale cannot be put back in y's units.")
+            return self._labelled(np.asarray(values[0]), X), *values[1:]
+        values = np.asarray(values)
         if hasattr(self, "scales_"):
             columns = zip(self.scales_, values.reshape(len(values), -1).T, strict=True)
             values = np.column_stack([scale.restore(z, _row_labels(X)) for scale, z in columns])

@@ -53,5 +53,5 @@ class TargetScale:
         with np.errstate(all="ignore"):
             try:
                 return np.asarray(method(values.reshape(-1, 1).copy()), dtype=float).reshape(len(values))
-            except ValueError as error:
+            except (ValueError, TypeError) as error:
                 raise ValueError(f"{self.name} failed on y or the base: {error}") from error

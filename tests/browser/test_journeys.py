@@ -31,6 +31,20 @@ def test_the_benchmark_responds_to_the_loss_and_the_slider(server, page):
     assert (height, run) == (panel.root.bounding_box()["height"], notebook.python("id(lab.session.run)"))
 
 
+def test_the_charts_follow_the_theme(server, page):
+    notebook = server.open(page, LAB.format("n_stages=10"))
+    chart = notebook.run().at_stage(10).chart("Fit").element_handle()
+    has_white = """canvas => {
+        const {data} = canvas.getContext("2d").getImageData(0, 0, canvas.width, canvas.height);
+        return data.some((alpha, i) => i % 4 === 3 && alpha > 200 && Math.min(...data.subarray(i - 3, i)) > 230);
+    }"""
+    assert not chart.evaluate(has_white)
+    notebook.command("apputils:change-theme", theme="JupyterLab Dark")
+    page.wait_for_function(has_white, arg=chart)
+    notebook.command("apputils:change-theme", theme="JupyterLab Light")
+    page.wait_for_function(f"canvas => !({has_white})(canvas)", arg=chart)
+
+
 def test_scrubbing_needs_no_kernel(server, page):
     notebook = server.open(page, LAB.format("n_stages=10"))
     panel = notebook.run().at_stage(10)

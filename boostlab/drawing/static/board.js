@@ -24,8 +24,8 @@ class Board {
     this.grid.addEventListener("click", (event) => this.click(event));
     this.sizes = new ResizeObserver(() => this.repaint());
     this.sizes.observe(this.grid);
-    // A theme's styles load some time after the page names it, and this colour's transition ends when they have.
-    this.el.addEventListener("transitionend", () => this.repaint());
+    // No event says that a theme's styles have loaded, or that the window has moved to a sharper screen.
+    this.watch = setInterval(() => this.look() !== this.paintedLook && this.repaint(), 400);
   }
 
   buttons() {
@@ -73,6 +73,7 @@ class Board {
   paint() {
     cancelAnimationFrame(this.frame);
     this.frame = 0;
+    this.paintedLook = this.look();
     if (!this.scene) return;
     if (this.tipFor?.[0] !== this.scene || this.tipFor[1] !== this.shown) this.tip.hidden = true;
     const [stage, theme] = [this.shown, this.theme()];
@@ -80,6 +81,10 @@ class Board {
     this.caption.textContent = picked === null ? this.scene.caption : this.journey(picked);
     if (this.scene.scores) this.scores.paint(this.store, stage);
     if (this.tiles.map((tile) => tile.paint(this.store, stage, theme, picked)).every(Boolean)) this.grid.dataset.stage = stage;
+  }
+
+  look() {
+    return `${getComputedStyle(this.el).color} ${window.devicePixelRatio}`;
   }
 
   theme() {
@@ -155,5 +160,6 @@ class Board {
   close() {
     this.play(false);
     this.sizes.disconnect();
+    clearInterval(this.watch);
   }
 }
