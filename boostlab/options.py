@@ -7,12 +7,10 @@ from typing import Any
 
 import numpy as np
 
-from boostlab.names import unknown
-
 
 @dataclass(frozen=True)
 class Option:
-    """A setting: a switch, one of `choices`, or a number whose slider runs from `low` to `high`."""
+    """A setting: its label, default and help text. If it is a number, its slider runs from `low` to `high`."""
 
     label: str
     default: Any
@@ -20,14 +18,10 @@ class Option:
     low: float | None = None
     high: float | None = None
     log: bool = False
-    choices: tuple[Any, ...] = ()
 
     def check(self, name: str, value: Any) -> None:
         """Refuse a value of the wrong kind. Numbers may lie beyond the slider's ends."""
-        if self.choices:
-            if value not in self.choices:
-                raise unknown(name, value, self.choices)
-        elif isinstance(self.default, bool):
+        if isinstance(self.default, bool):
             if not isinstance(value, bool | np.bool_):
                 raise ValueError(f"{name} must be True or False, not {value!r}.")
         elif self.low is not None:
