@@ -5,7 +5,6 @@ from typing import Any, TypeAlias
 
 import numpy as np
 import pandas as pd
-from scipy import sparse
 from sklearn.utils import check_array
 
 from boostlab.core.losses import Array
@@ -15,8 +14,6 @@ Table: TypeAlias = pd.DataFrame | np.ndarray
 
 def as_table(X: Any) -> Table:
     """X as a DataFrame or a 2-D array. Text and blanks stay, as the base reads the raw X."""
-    if sparse.issparse(X):
-        raise ValueError("Sparse input is not supported: pass X.toarray().")
     if isinstance(X, pd.Series):
         X = X.to_frame()
     elif hasattr(X, "to_pandas"):
