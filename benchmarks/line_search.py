@@ -7,8 +7,8 @@ import numpy as np
 from timing import print_table, race
 
 from boostlab import LineSearch
-from boostlab.core.losses import LOSSES, make_loss
 from boostlab.learners.histogram import warm_up
+from boostlab.loss.losses import LOSSES, make_loss
 
 
 def speed_up(name: str, rows: int) -> str:

@@ -2,18 +2,18 @@
 
 from typing import TYPE_CHECKING, Any
 
-from boostlab.core.formula import Formula
-from boostlab.core.line_search import LineSearch
-from boostlab.core.make_pipeline import make_pipeline
-from boostlab.core.pipeline import ModifiedPipeline
-from boostlab.core.regressor import BoostedRegressor
-from boostlab.core.splits import split_table
+from boostlab.auto.tuning import BoostedRegressorCV
+from boostlab.boosting.make_pipeline import make_pipeline
+from boostlab.boosting.pipeline import ModifiedPipeline
+from boostlab.boosting.regressor import BoostedRegressor
+from boostlab.boosting.splits import split_table
 from boostlab.evaluation.bias_variance import bias_variance
 from boostlab.evaluation.compare import compare
 from boostlab.evaluation.importances import importances
-from boostlab.evaluation.tuning import BoostedRegressorCV
+from boostlab.formula.model import Formula
 from boostlab.learners.catalogue import Learner
 from boostlab.learners.histogram import HistogramTree
+from boostlab.loss.line_search import LineSearch
 from boostlab.tables import read_table
 
 if TYPE_CHECKING:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from boostlab.core.expression import parse
+from boostlab.formula.expression import parse
 from boostlab.names import canonical
 from boostlab.options import check_number
 

@@ -6,7 +6,7 @@ from typing import Any, TypeAlias
 import numpy as np
 import pandas as pd
 
-Array = np.ndarray
+from boostlab.aliases import Array
 
 # Okabe and Ito's colour-blind-safe palette. Painters take "ink" and "muted" from the theme.
 COLOURS = {

@@ -8,10 +8,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from boostlab.core.fitters import take
-from boostlab.core.losses import Array
-from boostlab.core.model import Sample, checked_sample
-from boostlab.core.splits import make_splitter
+from boostlab.aliases import Array
+from boostlab.boosting.fitters import take
+from boostlab.boosting.model import Sample, checked_sample
+from boostlab.boosting.splits import make_splitter
 from boostlab.datasets import Curve, Example
 from boostlab.evaluation.jobs import run_jobs
 from boostlab.options import check_number

@@ -8,16 +8,17 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from boostlab.core.inputs import as_table, target_names
-from boostlab.core.losses import Array, make_loss
-from boostlab.core.pipeline import ModifiedPipeline
-from boostlab.core.scores import METRICS, residual_scores, spread
+from boostlab.aliases import Array
+from boostlab.boosting.pipeline import ModifiedPipeline
+from boostlab.boosting.scores import METRICS, residual_scores, spread
 from boostlab.drawing.scene import Scene
 from boostlab.evaluation.contenders import ALONE, BASE, BOOSTED, MODELS, check_model, contenders, predict_fold
 from boostlab.evaluation.folds import Folds, make_folds
 from boostlab.evaluation.jobs import Progress, run_jobs
 from boostlab.evaluation.plots import fold_chart, learning_chart
 from boostlab.evaluation.verdict import CONFIDENCE, paired_gain
+from boostlab.inputs import as_table, target_names
+from boostlab.loss.losses import make_loss
 from boostlab.seeds import draw_seed
 
 SCORES = ["mae", "rmse", "r2", "loss"]

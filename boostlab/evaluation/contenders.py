@@ -8,12 +8,12 @@ import pandas as pd
 from sklearn.base import clone
 from sklearn.pipeline import Pipeline
 
-from boostlab.core.fitters import take
-from boostlab.core.losses import Array
-from boostlab.core.model import StagedModel
-from boostlab.core.pipeline import ModifiedPipeline
-from boostlab.core.regressor import BoostedRegressor
-from boostlab.core.splits import Splitter
+from boostlab.aliases import Array
+from boostlab.boosting.fitters import take
+from boostlab.boosting.model import StagedModel
+from boostlab.boosting.pipeline import ModifiedPipeline
+from boostlab.boosting.regressor import BoostedRegressor
+from boostlab.boosting.splits import Splitter
 from boostlab.evaluation.folds import Folds
 from boostlab.evaluation.jobs import pulse
 from boostlab.seeds import seeded_copy

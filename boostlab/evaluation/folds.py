@@ -7,11 +7,11 @@ from typing import Any
 
 import numpy as np
 
-from boostlab.core.fitters import take
-from boostlab.core.inputs import as_table, match_rows
-from boostlab.core.losses import Array
-from boostlab.core.model import Sample, checked_sample
-from boostlab.core.splits import Splitter, make_splitter
+from boostlab.aliases import Array
+from boostlab.boosting.fitters import take
+from boostlab.boosting.model import Sample, checked_sample
+from boostlab.boosting.splits import Splitter, make_splitter
+from boostlab.inputs import as_table, match_rows
 
 BLOCKS_PER_FOLD = 4
 

@@ -8,10 +8,11 @@ import numpy as np
 import pandas as pd
 from sklearn.utils.validation import check_is_fitted
 
-from boostlab.core.inputs import Table, as_targets, match_columns
-from boostlab.core.losses import Array, make_loss
-from boostlab.core.model import StagedModel
+from boostlab.aliases import Array, Table
+from boostlab.boosting.model import StagedModel
 from boostlab.evaluation.jobs import run_jobs
+from boostlab.inputs import as_targets, match_columns
+from boostlab.loss.losses import make_loss
 from boostlab.names import unknown
 from boostlab.options import check_number
 

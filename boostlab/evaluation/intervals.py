@@ -7,9 +7,10 @@ from typing import Any
 import numpy as np
 from scipy.special import stdtrit
 
-from boostlab.core.losses import Array, Squared
-from boostlab.evaluation.candidates import Trees, stack_paths, try_candidate
-from boostlab.evaluation.problem import Problem
+from boostlab.aliases import Array
+from boostlab.auto.candidates import Trees, stack_paths, try_candidate
+from boostlab.auto.problem import Problem
+from boostlab.loss.losses import Squared
 
 WIDTHS = Trees("widths", depth=2, leaf_rows=20, columns=1.0, rate=0.1, subsample=1.0, robust=False, batches=10)
 WIDTH_FOLDS = 5

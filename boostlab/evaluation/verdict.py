@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import stdtrit
 
-from boostlab.core.losses import Array
+from boostlab.aliases import Array
 from boostlab.evaluation.folds import Folds
 
 CONFIDENCE = 0.95

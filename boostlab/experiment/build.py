@@ -2,16 +2,16 @@
 
 from typing import Any
 
-from boostlab.core.expression import parse
-from boostlab.core.formula import Formula
-from boostlab.core.line_search import LineSearch
-from boostlab.core.regressor import BoostedRegressor
-from boostlab.evaluation.tuning import BoostedRegressorCV
+from boostlab.auto.tuning import BoostedRegressorCV
+from boostlab.boosting.regressor import BoostedRegressor
 from boostlab.experiment.problem import split_kind
 from boostlab.experiment.settings import MAX_PANEL_STAGES, SPECS, Settings
 from boostlab.features.transforms import TRANSFORMS, ColumnBases
+from boostlab.formula.expression import parse
+from boostlab.formula.model import Formula
 from boostlab.learners.catalogue import Learner
 from boostlab.learners.entries import DEFAULT
+from boostlab.loss.line_search import LineSearch
 from boostlab.names import unknown
 from boostlab.options import Option, check_number
 

@@ -9,18 +9,18 @@ import numpy as np
 import pandas as pd
 from sklearn.base import clone
 
-from boostlab.core.expression import parse
-from boostlab.core.formula import Formula
-from boostlab.core.line_search import LineSearch
+from boostlab.auto.tuning import BoostedRegressorCV
 from boostlab.datasets import Curve, Example
-from boostlab.evaluation.tuning import BoostedRegressorCV
 from boostlab.experiment.problem import default_inputs
 from boostlab.experiment.settings import AUTO, SPECS, Settings
 from boostlab.experiment.source import Source, label, open_source
 from boostlab.features.targets import target_transform_name
 from boostlab.features.transforms import TRANSFORMS, transform_name
+from boostlab.formula.expression import parse
+from boostlab.formula.model import Formula
 from boostlab.learners.catalogue import Learner, learner_name
 from boostlab.learners.entries import CATALOGUE, DEFAULT
+from boostlab.loss.line_search import LineSearch
 from boostlab.names import canonical, unknown
 from boostlab.options import check_number
 

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from boostlab.core.bases import needs_fit
+from boostlab.boosting.bases import needs_fit
 from boostlab.experiment.build import build_model
 from boostlab.experiment.run import Run
 from boostlab.experiment.settings import Settings

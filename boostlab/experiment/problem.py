@@ -6,14 +6,14 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from boostlab.core.expression import parse
-from boostlab.core.formula import Formula, column_positions
-from boostlab.core.inputs import as_numbers, as_weights, require_finite
-from boostlab.core.losses import Array
-from boostlab.core.splits import make_splitter
+from boostlab.aliases import Array
+from boostlab.boosting.splits import make_splitter
 from boostlab.datasets import Curve
 from boostlab.experiment.settings import SPECS, Settings
 from boostlab.features.encoding import column_kind
+from boostlab.formula.expression import parse
+from boostlab.formula.model import Formula, column_positions
+from boostlab.inputs import as_numbers, as_weights, require_finite
 
 SIDES = ("training", "held-out")
 _SHAPING = [name for name, spec in SPECS.items() if spec.group in ("data", "simulation")]

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from boostlab.core.scores import METRICS
+from boostlab.boosting.scores import METRICS
 from boostlab.experiment.problem import SIDES
 from boostlab.experiment.run import Run
 from boostlab.features.encoding import column_kind, column_labels, column_numbers

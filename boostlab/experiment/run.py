@@ -7,14 +7,15 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from boostlab.core.losses import Array, Loss, make_loss
-from boostlab.core.scores import residual_scores, spread
-from boostlab.core.stages import Stage
+from boostlab.aliases import Array
+from boostlab.boosting.scores import residual_scores, spread
+from boostlab.boosting.stages import Stage
 from boostlab.experiment.build import build_model
 from boostlab.experiment.changes import change
 from boostlab.experiment.problem import Problem, make_problem
 from boostlab.experiment.settings import Settings
 from boostlab.features.encoding import column_kind
+from boostlab.loss.losses import Loss, make_loss
 
 MAX_PLOTTED_ROWS = 2000
 MAX_PLOTTED_CELLS = 600_000  # rows times stages

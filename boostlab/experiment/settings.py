@@ -4,11 +4,11 @@ from collections.abc import Callable
 from dataclasses import dataclass, field, fields
 from typing import Any
 
-from boostlab.core.line_search import DEFAULT_SOLVER, SOLVERS
-from boostlab.core.losses import LOSSES
 from boostlab.experiment.source import Source
 from boostlab.features import TARGET_TRANSFORMS, TRANSFORMS
 from boostlab.learners.entries import CATALOGUE, DEFAULT
+from boostlab.loss.line_search import DEFAULT_SOLVER, SOLVERS
+from boostlab.loss.losses import LOSSES
 from boostlab.options import Option
 
 AUTO = "auto"

@@ -9,10 +9,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from boostlab.core.inputs import as_table
 from boostlab.datasets import Example, load_example
 from boostlab.datasets.examples import example_name
 from boostlab.features.encoding import column_kind
+from boostlab.inputs import as_table
 from boostlab.tables import read_table
 
 

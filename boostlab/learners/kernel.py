@@ -11,9 +11,9 @@ from sklearn.gaussian_process.kernels import Matern
 from sklearn.utils import gen_batches
 from sklearn.utils.validation import check_is_fitted, validate_data
 
+from boostlab.aliases import Array
 from boostlab.options import check_number
 
-Array = np.ndarray
 Block = tuple[slice, Array]  # rows, and their similarity to the training rows
 _NOISE_RATIOS = np.logspace(-4, 4, 33)
 _BLOCK_CELLS = 2**20

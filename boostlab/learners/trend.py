@@ -5,7 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 from sklearn.linear_model import RidgeCV
 
-Array = np.ndarray
+from boostlab.aliases import Array
+
 PENALTIES = np.logspace(-4, 5, 19)
 
 

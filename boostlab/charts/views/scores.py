@@ -1,7 +1,7 @@
 """The score table under every view."""
 
+from boostlab.boosting.scores import METRICS
 from boostlab.charts.subject import Subject
-from boostlab.core.scores import METRICS
 from boostlab.drawing.scene import Staged, Table, number
 from boostlab.experiment.problem import SIDES
 

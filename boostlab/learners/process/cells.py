@@ -2,7 +2,7 @@
 
 import numpy as np
 
-Array = np.ndarray
+from boostlab.aliases import Array
 
 
 class Cells:

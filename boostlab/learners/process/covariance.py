@@ -6,7 +6,7 @@ from typing import NamedTuple, Self
 import numpy as np
 from scipy.spatial.distance import cdist
 
-Array = np.ndarray
+from boostlab.aliases import Array
 
 CONSTANT = 0.3  # the variance of the offset, for residuals of unit size
 DRIFT = 0.25  # how far the logarithm of the local size is expected to move across the table

@@ -1,0 +1,1 @@
+"""BoostedRegressorCV: its candidates, their selection and their blend."""

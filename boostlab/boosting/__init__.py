@@ -1,0 +1,1 @@
+"""Bases, splits, the stage loop and the estimators over it."""

@@ -1,0 +1,151 @@
+"""Which rows to hold out: at random, by group, by time, or beyond the range of a column."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from pandas.util import hash_pandas_object
+
+from boostlab.aliases import Array, Table
+from boostlab.inputs import match_rows, require_finite
+from boostlab.names import unknown
+from boostlab.options import check_number
+
+SPLITS = ("shuffled", "grouped", "ordered", "range")
+
+
+@dataclass(frozen=True)
+class Splitter:
+    """Splits rows without ever parting two that share a unit: a group, a moment in time or a column's value."""
+
+    kind: str
+    units: Array  # each row's unit, numbered from 0; in order for the ordered and range splits
+    seed: int
+
+    def holdout(self, fraction: float) -> tuple[Array, Array]:
+        """Training and held-out row positions. Ordered and range splits hold out the last or highest rows."""
+        check_number("The held-out fraction", fraction, above=0, below=1)
+        held = self._blocks(np.array([1 - fraction])) == 1
+        return np.flatnonzero(~held), np.flatnonzero(held)
+
+    def folds(self, n_folds: int) -> list[tuple[Array, Array]]:
+        """Training and test row positions for each fold. No row is tested twice."""
+        check_number("cv", n_folds, whole=True, at_least=2)
+        n_blocks = {"ordered": n_folds + 1, "range": 2 * n_folds}.get(self.kind, n_folds)
+        block = self._blocks(np.arange(1, n_blocks) / n_blocks)
+        if self.kind == "ordered":  # train on the past, test on what came next
+            masks = [(block < i, block == i) for i in range(1, n_blocks)]
+        elif self.kind == "range":  # test the outer bands, at both ends, from the rows on their inner side
+            top = [(block < i, block == i) for i in range(n_blocks - (n_folds + 1) // 2, n_blocks)]
+            masks = [(block > i, block == i) for i in range(n_folds // 2)] + top
+        else:
+            masks = [(block != i, block == i) for i in range(n_blocks)]
+        return [(np.flatnonzero(train), np.flatnonzero(test)) for train, test in masks]
+
+    def subset(self, rows: Array) -> "Splitter":
+        """The same kind of split, within `rows`."""
+        return Splitter(self.kind, np.unique(self.units[rows], return_inverse=True)[1], self.seed)
+
+    def _blocks(self, cuts: Array) -> Array:
+        """Each row's block, where blocks are runs of whole units that end near the fractions `cuts` of the rows."""
+        sizes = np.bincount(self.units)
+        if len(sizes) <= len(cuts):
+            noun = {"shuffled": "rows", "grouped": "groups"}.get(self.kind, "distinct values or rows")
+            raise ValueError(
+                f"This {self.kind} split needs at least {len(cuts) + 1} {noun}, but there are {len(sizes)} "
+                f"(n_samples={len(self.units)}). Use fewer folds or more data."
+            )
+        shuffle = self.kind in ("shuffled", "grouped")
+        order = np.random.default_rng(self.seed).permutation(len(sizes)) if shuffle else np.arange(len(sizes))
+        middles = np.cumsum(sizes[order]) - sizes[order] / 2
+        ends = np.searchsorted(middles, cuts * len(self.units))
+        # Keep at least one unit in every block, however unequal the units are.
+        steps = np.arange(1, len(cuts) + 1)
+        ends = np.maximum.accumulate(np.clip(ends - steps, 0, len(sizes) - len(cuts) - 1)) + steps
+        block = np.empty(len(sizes), dtype=int)
+        block[order] = np.searchsorted(ends, np.arange(len(sizes)), side="right")
+        return block[self.units]
+
+
+def make_splitter(
+    X: Table, split: str | None, split_by: Any = None, groups: Any = None, seed: int = 0, Y: Array | None = None
+) -> Splitter:
+    """A splitter for the rows of X.
+
+    The values that define the split come from the column `split_by` or from `groups`. With `split=None`, they
+    mean a grouped split. An ordered split without them follows the order of the rows. A shuffled split keeps
+    copies of a row together; pass the targets as `Y` unless X holds them.
+
+    >>> make_splitter(np.zeros((5, 1)), "ordered").holdout(0.4)
+    (array([0, 1, 2]), array([3, 4]))
+    """
+    if split_by is not None and groups is not None:
+        raise ValueError("Give the split's values once: as the column split_by, or as groups.")
+    if isinstance(groups, str) or (isinstance(groups, list) and len(groups) != len(X)):
+        raise ValueError(f"groups needs a value for each of the {len(X)} rows. To name columns of X, use split_by.")
+    keys = groups if split_by is None else _column(X, split_by)
+    kind = ("shuffled" if keys is None else "grouped") if split is None else split
+    if kind not in SPLITS:
+        raise unknown("split", kind, SPLITS)
+    if keys is None:
+        if kind in ("grouped", "range"):
+            raise ValueError(f"A {kind} split needs a column: name it with split_by, or pass its values as groups.")
+        return Splitter(kind, _copies(X, Y) if kind == "shuffled" else np.arange(len(X)), seed)
+    if kind == "shuffled":
+        raise ValueError("A shuffled split would ignore the groups. Choose split='grouped', or drop them.")
+    return Splitter(kind, _number_units(match_rows(keys, X, "groups"), X, kind), seed)
+
+
+def split_table(
+    table: pd.DataFrame, test_size: float = 0.25, split: str | None = None, by: Any = None, seed: int = 0
+) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """Training and held-out rows: "shuffled", or "grouped", "ordered" or "range" by one column or several.
+
+    >>> train, test = split_table(pd.DataFrame({"year": [2003, 2001, 2004, 2002]}), 0.25, "ordered", by="year")
+    >>> test["year"].tolist()
+    [2004]
+    """
+    train, test = make_splitter(table, split, by, seed=seed).holdout(test_size)
+    return table.iloc[train], table.iloc[test]
+
+
+def _copies(X: Table, Y: Array | None) -> Array:
+    """Numbers the rows, with one number for all copies of a row: a model would otherwise be tested on what it saw."""
+    parts = [pd.DataFrame(part, copy=False) for part in (X, Y) if part is not None]
+    if not any(part.iloc[:, -1].is_unique for part in parts):
+        units, distinct = pd.factorize(
+            sum(hash_pandas_object(part, index=False).to_numpy() * (1 + 2 * i) for i, part in enumerate(parts))
+        )
+        if len(distinct) >= max(20, len(X) / 10):  # with fewer, the values are so coarse that rows agree by chance
+            return np.asarray(units)
+    return np.arange(len(X))
+
+
+def _column(X: Table, name: Any) -> Any:
+    frame = pd.DataFrame(X, copy=False)
+    names = name if isinstance(name, list) else [name]
+    for each in names:
+        if each not in frame.columns:
+            raise unknown("split_by column", each, frame.columns)
+    return frame[names]
+
+
+def _number_units(keys: Any, X: Table, kind: str) -> Array:
+    frame = pd.DataFrame(keys).infer_objects().reset_index(drop=True)
+    blank = np.where(frame.isna(), np.nan, 0)
+    require_finite(blank, X, f"The column of the {kind} split is blank", "Drop or fill those rows.")
+    if kind != "grouped":
+        frame = frame.apply(_sortable)
+    return np.asarray(frame.groupby(list(frame.columns), sort=kind != "grouped", observed=True).ngroup())
+
+
+def _sortable(column: pd.Series) -> pd.Series:
+    if column.dtype.kind != "O" or getattr(column.dtype, "ordered", False):
+        return column
+    try:  # text sorts 10/01 before 9/30, so only unambiguous dates will do
+        return pd.to_datetime(column.astype(str), format="ISO8601", utc=True)
+    except ValueError:
+        raise ValueError(
+            f"The column {column.name!r} holds text, which has no order. Convert it to numbers or dates."
+        ) from None

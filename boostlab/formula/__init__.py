@@ -1,0 +1,1 @@
+"""Formulas: the parser, and fitting their constants."""

@@ -1,0 +1,1 @@
+"""The losses, and the line search along a stage."""
