@@ -8,18 +8,6 @@ import boostlab
 LAYERS = ["cli", "widgets", "charts", "experiment", "terms", "auto", "evaluation", "drawing", "datasets", "boosting"]
 LAYERS += ["formula", "loss", "learners", "features", "tables"]
 LAYERS += ["inputs", "seeds", "options", "names", "protocols", "aliases"]
-    "formula",
-    "loss",
-    "learners",
-    "features",
-    "tables",
-    "inputs",
-    "seeds",
-    "options",
-    "names",
-    "protocols",
-    "aliases",
-]
 PACKAGE = Path(boostlab.__file__).parent
 
 
