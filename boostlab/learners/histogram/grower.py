@@ -1,6 +1,7 @@
 """The buffers for growing trees on one table, and the calls that drive the kernels."""
 
 import math
+from collections.abc import Iterator
 from typing import NoReturn
 
 import numpy as np
@@ -23,7 +24,7 @@ from boostlab.learners.histogram.layout import (
     WHOLE_TREE,
     aligned,
 )
-from boostlab.learners.histogram.leaves import add_leaves, mean_square, search_leaves
+from boostlab.learners.histogram.leaves import add_leaves, centre_leaves, set_leaves, sum_leaves
 from boostlab.learners.histogram.threads import share
 
 MAX_BATCH = 32
@@ -95,6 +96,7 @@ class Grower:
             "n_pieces": n_shards,
             "nodes": 2 * max_leaves,
             "masses": 2 * max_leaves,
+            "means": 2 * max_leaves,
             "cursors": 2 * max_leaves * n_workers,
         }
         for name, size in sizes.items():
@@ -104,11 +106,9 @@ class Grower:
 
     def grow(self, target: np.ndarray, rows: np.ndarray | None, seed: int, purity: float) -> None:
         """Grow a tree on the rising `rows`, or on all. Targets within the share `purity` are equal."""
-        if target.shape != (self.n_rows,):
-            raise ValueError(f"HistogramTree fits one target of {self.n_rows} rows, not shape {target.shape}.")
         if rows is not None and not (rows[0] >= 0 and rows[-1] < self.n_rows and (rows[1:] > rows[:-1]).all()):
             raise ValueError(f"rows must be rising positions below {self.n_rows}.")
-        self._attach("targets", target)
+        self._attach("targets", self._per_row(target))
         if rows is not None:
             self._attach("bag", rows)
         self.job["n_bag"], self.job["seed"] = self.n_rows if rows is None else len(rows), seed
@@ -118,14 +118,36 @@ class Grower:
             share(lambda worker: grow(self.jobs, SWEEP, worker), self.n_workers)
             due = grow(self.jobs, SETTLE, 0)
 
-    def search_leaves(self, d: np.ndarray, level: float, limit: float, unit: float) -> None:
-        """Give the leaves of the last tree new values: see `TreeFitter.search_leaves`."""
-        grouped = np.empty(self.n_rows * self.job["n_planes"] if level or limit else 0)
+    def means(self) -> np.ndarray:
+        return self.buffers["means"][: self.job["n_nodes"]].copy()
 
-        def set_leaves(worker: int) -> None:
-            search_leaves(self.jobs, d, level, limit, unit, grouped, np.empty(2 * MOST_PIVOTS), worker)
+    def sums(self, values: np.ndarray) -> np.ndarray:
+        out = np.zeros(self.job["n_nodes"])
+        sum_leaves(self.jobs, self._per_row(values), out)
+        return out
 
-        share(set_leaves, self.n_workers)
+    def centres(self, values: np.ndarray, level: float, limit: float) -> np.ndarray:
+        values, out = self._per_row(values), np.zeros(self.job["n_nodes"])
+        grouped = np.empty(self.n_rows * self.job["n_planes"])
+
+        def find(worker: int) -> None:
+            centre_leaves(self.jobs, values, level, limit, out, grouped, np.empty(2 * MOST_PIVOTS), worker)
+
+        share(find, self.n_workers)
+        return out
+
+    def rows(self) -> Iterator[tuple[int, np.ndarray]]:
+        found: dict[int, list[np.ndarray]] = {}
+        for shard, pieces in enumerate(self.buffers["pieces"].reshape(self.job["n_shards"], -1)):
+            order = self.buffers["order"][shard * SHARD :]
+            for node, start, stop, *_ in pieces[: self.buffers["n_pieces"][shard]].tolist():
+                found.setdefault(node, []).append(order[start:stop].astype(np.int64) + shard * SHARD)
+        return ((node, np.concatenate(found[node])) for node in sorted(found))
+
+    def set_leaves(self, values: np.ndarray, unit: float) -> float:
+        if values.shape != (self.job["n_nodes"],):
+            raise ValueError(f"The tree has {self.job['n_nodes']} nodes, but the values have shape {values.shape}.")
+        return set_leaves(self.jobs, np.ascontiguousarray(values, np.float64), unit)
 
     def tree(self) -> tuple[bytes, int]:
         """The nodes and the depth of the last tree."""
@@ -135,12 +157,13 @@ class Grower:
         """Add `step` times the last tree's predictions to `out`, on the rows that it was grown on."""
         share(lambda worker: add_leaves(self.jobs, out, step, worker), self.n_workers)
 
-    def mean_square(self) -> float:
-        """Of the last tree's predictions, by weight, on the rows that it was grown on."""
-        return mean_square(self.jobs)
-
     def __reduce__(self) -> NoReturn:
         raise TypeError("A fit in progress holds memory addresses, so it cannot be copied or pickled.")
+
+    def _per_row(self, values: np.ndarray) -> np.ndarray:
+        if values.shape != (self.n_rows,):
+            raise ValueError(f"HistogramTree fits one target of {self.n_rows} rows, not shape {values.shape}.")
+        return np.ascontiguousarray(values, np.float64)
 
     def _attach(self, name: str, array: np.ndarray) -> None:
         self.buffers[name] = array = np.ascontiguousarray(array, BUFFERS[name])

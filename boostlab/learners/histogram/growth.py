@@ -16,6 +16,7 @@ from boostlab.learners.histogram.intrinsics import (
     free_at,
     histograms_at,
     masses_at,
+    means_at,
     n_pieces_at,
     node_at,
     order_at,
@@ -276,6 +277,7 @@ def _finish(job: Any) -> None:
             node_at(job, piece.node).value += piece.total
             masses[piece.node] += piece.weight
     for i in range(job.n_nodes):
+        means_at(job, 0)[i] = node_at(job, i).value / masses[i] if masses[i] else 0.0
         if masses[i]:
             node_at(job, i).value /= masses[i] + job.l2
 

@@ -41,7 +41,7 @@ bag_at, packed_at, order_at, spare_at = map(_accessor, ("bag", "packed", "order"
 histograms_at, gains_at, cuts_at = map(_accessor, ("histograms", "gains", "cuts"))
 stack_at, batch_at, free_at, slot_at, span_at = map(_accessor, ("stack", "batch", "free", "slots", "spans"))
 piece_at, n_pieces_at, node_at, masses_at = map(_accessor, ("pieces", "n_pieces", "nodes", "masses"))
-cursors_at = _accessor("cursors")
+means_at, cursors_at = map(_accessor, ("means", "cursors"))
 
 
 @intrinsic

@@ -63,6 +63,7 @@ BUFFERS: dict[str, np.dtype] = {
     "n_pieces": np.dtype("i8"),  # [shard]
     "nodes": NODE,
     "masses": np.dtype("f8"),  # [node]: a leaf's total weight
+    "means": np.dtype("f8"),  # [node]: a leaf's mean target, before the penalty
     "cursors": np.dtype("i8"),  # [worker, node]: where a leaf's next value goes, while they are grouped by leaf
 }
 

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from numba import float64, int64
 
-from boostlab.learners.histogram.compiler import FLOATS, array, kernel, part
+from boostlab.learners.histogram.compiler import FLOATS, array, kernel, part, summing_part
 from boostlab.learners.histogram.intrinsics import (
     cursors_at,
     masses_at,
@@ -32,13 +32,38 @@ def add_leaves(jobs: Any, out: Any, step: float, worker: int) -> None:
                 values[order[i]] += value
 
 
-@kernel(array(JOB, written=True))
-def mean_square(jobs: Any) -> float:
+@kernel(array(JOB, written=True), array("f8"), float64)
+def set_leaves(jobs: Any, values: Any, unit: float) -> float:
+    """Set each leaf to its value over `unit`, shrunk by the L2 penalty. Return their mean square, by weight."""
     job, total, weight = jobs[0], 0.0, 0.0
     for i in range(job.n_nodes):
-        mass, value = masses_at(job, 0)[i], node_at(job, i).value
-        total, weight = total + mass * value * value, weight + mass
+        mass = masses_at(job, 0)[i]
+        if mass:
+            node_at(job, i).value = value = values[i] / unit * (mass / (mass + job.l2))
+            total, weight = total + mass * value * value, weight + mass
     return total / weight
+
+
+@summing_part
+def _sum_rows(job: Any, values: Any, shard: int, start: int, stop: int) -> float:
+    weights, order, total = weights_at(job, shard * SHARD), order_at(job, shard * SHARD), 0.0
+    if job.n_planes == 2:
+        for i in range(start, stop):
+            total += weights[order[i]] * values[order[i]]
+    else:
+        for i in range(start, stop):
+            total += values[order[i]]
+    return total
+
+
+@kernel(array(JOB, written=True), array("f8"), FLOATS)
+def sum_leaves(jobs: Any, values: Any, out: Any) -> None:
+    """Add the weighted sum of each leaf's `values` to `out`."""
+    job = jobs[0]
+    for shard in range(job.n_shards):
+        for k in range(n_pieces_at(job, shard)[0]):
+            piece = piece_at(job, shard * job.max_pieces + k)
+            out[piece.node] += _sum_rows(job, values[shard * SHARD :], shard, piece.start, piece.stop)
 
 
 @part
@@ -63,19 +88,12 @@ def _group(job: Any, d: Any, grouped: Any, worker: int) -> None:
                 cursors[piece.node] += n
 
 
-@kernel(array(JOB, written=True), array("f8"), float64, float64, float64, FLOATS, FLOATS, int64)
-def search_leaves(
-    jobs: Any, d: Any, level: float, limit: float, unit: float, grouped: Any, scratch: Any, worker: int
+@kernel(array(JOB, written=True), array("f8"), float64, float64, FLOATS, FLOATS, FLOATS, int64)
+def centre_leaves(
+    jobs: Any, d: Any, level: float, limit: float, out: Any, grouped: Any, scratch: Any, worker: int
 ) -> None:
-    """Set this worker's leaves to the best constant for their rows' `d`, over `unit`, shrunk by the L2 penalty.
-
-    That is the quantile at `level`, or if `level` is 0 the Huber mean with threshold `limit`.
-    """
+    """Write the quantile of `d` at `level` for each of this worker's leaves, or if `level` is 0 its clipped mean."""
     job = jobs[0]
-    if not level and not limit:
-        for i in range(job.n_nodes if worker == 0 else 0):
-            node_at(job, i).value /= unit
-        return
     _group(job, d, grouped, worker)
     for i in range(job.n_nodes):
         stop, mass = cursors_at(job, worker * job.n_nodes)[i], masses_at(job, 0)[i]
@@ -84,7 +102,6 @@ def search_leaves(
             values, weights = grouped[start:stop], grouped[job.n_rows + start : job.n_rows + stop]
             if level:
                 low, high = select(values, weights, level * mass, mass, scratch)
-                best = min(max(0.0, low), high)  # of equally good steps, the shortest
+                out[i] = min(max(0.0, low), high)  # of equally good values, the nearest to zero
             else:
-                best = clipped_root(values, values[:0], weights, limit, 0.0)
-            node_at(job, i).value = best / unit * (mass / (mass + job.l2))
+                out[i] = clipped_root(values, values[:0], weights, limit, 0.0)

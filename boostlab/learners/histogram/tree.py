@@ -2,7 +2,7 @@
 
 import itertools
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any, Self
 
 import numpy as np
@@ -200,8 +200,37 @@ class TreeFitter:
         That is the quantile at `level`, or the Huber mean with threshold `limit`. With neither, the tree was grown on
         `d` itself and the means stand. The size is the root mean square of its predictions.
         """
-        self.grower.search_leaves(d, level, limit, unit)
-        return self.tree(), math.sqrt(self.grower.mean_square())
+        return self.set_leaves(self.grower.centres(d, level, limit) if level or limit else self.leaf_means(), unit)
+
+    # The statistics of the tree just grown: weighted, over the rows that it was grown on, one for each node, and 0 for
+    # an inner node. `values` has one number for each row of X.
+
+    def leaf_means(self) -> np.ndarray:
+        """Of the target that the tree was grown on, before the L2 penalty."""
+        return self.grower.means()
+
+    def leaf_sums(self, values: np.ndarray) -> np.ndarray:
+        return self.grower.sums(values)
+
+    def leaf_quantiles(self, values: np.ndarray, level: float) -> np.ndarray:
+        """`level` is above 0. Where a range of values would do, this is the one nearest to zero."""
+        return self.grower.centres(values, level, 0.0)
+
+    def leaf_clipped_means(self, values: np.ndarray, limit: float) -> np.ndarray:
+        """The c at which ``clip(values - c, -limit, limit)`` has a mean of zero."""
+        return self.grower.centres(values, 0.0, limit)
+
+    def leaf_rows(self) -> Iterator[tuple[int, np.ndarray]]:
+        """Each leaf's node, and the rising positions in X of its rows."""
+        return self.grower.rows()
+
+    def set_leaves(self, values: np.ndarray, unit: float) -> tuple[HistogramTree, float]:
+        """The tree with these values for its nodes, shrunk by the L2 penalty and over `unit`; and its size.
+
+        The size is the root mean square of its predictions.
+        """
+        size = math.sqrt(self.grower.set_leaves(values, unit))
+        return self.tree(), size
 
     def tree(self) -> HistogramTree:
         """The tree that was grown last."""
