@@ -43,7 +43,10 @@ def _report(subject: Subject, stage: int) -> str:
     lacking = {"targets": len(run.problem.targets) == 1, "runs": not subject.pins}
     lacking |= {name: name not in run.studies for name in ("verdict", "bias_variance")}
     names = [name for name in VIEWS if not lacking.get(name)]
-    scenes = {VIEWS[name].label: build_scene(replace(subject, look=replace(subject.look, view=name))) for name in names}
+    scenes = {
+        VIEWS[name].label: build_scene(type(subject)(run, replace(subject.look, view=name), subject.pins))
+        for name in names
+    }
     paragraphs = [story(run, subject.j), verdict_story(run)]
     title = f"{run.settings.data.name}: boosting {', '.join(map(str, run.problem.targets))}"
     return report(title, list(filter(None, paragraphs)), scenes, row_details(run), stage, to_code(run, stage))
