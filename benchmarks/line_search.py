@@ -15,9 +15,9 @@ def speed_up(name: str, rows: int) -> str:
     rng = np.random.default_rng(0)
     h = rng.normal(size=rows)
     d = 0.6 * h + rng.standard_t(3, rows)
-    loss = make_loss(name).fixed_at(d, None)
+    loss = make_loss(name).fixed_at(d, 0.0, None)
     searches = {method: LineSearch(regularization=0.01, opt_method=method) for method in ("exact", "minimize")}
-    times = race({method: functools.partial(each.coefficient, loss, d, h) for method, each in searches.items()})
+    times = race({method: functools.partial(each.coefficient, loss, d, 0.0, h) for method, each in searches.items()})
     return f"{times['minimize'] / times['exact']:.0f}x"
 
 

@@ -6,7 +6,8 @@ from scipy.special import stdtrit
 
 from boostlab.aliases import Array
 from boostlab.learners.process.model import tame
-from boostlab.loss.losses import Absolute, Loss, Pinball, weighted_quantile
+from boostlab.loss.base import Loss
+from boostlab.loss.residual import Absolute, Pinball, weighted_quantile
 
 STRAY = 0.2  # the prior's deviation for each weight; it only counts on small tables
 ROUNDS = 30
@@ -24,8 +25,8 @@ def blend_weights(columns: Array, d: Array, weight: Array | None, loss: Loss, pr
     """
     if not np.ptp(d):  # a constant says it all
         return np.zeros(len(prior))
-    level, knee = (loss.level, 0.05) if isinstance(loss, Pinball) else (0.5, 1.0)
-    measure, share = Pinball(level, 1 - level), np.ones(len(d)) if weight is None else weight
+    level, knee = (loss.quantile, 0.05) if isinstance(loss, Pinball) else (0.5, 1.0)
+    measure, share = Pinball(level), np.ones(len(d)) if weight is None else weight
     weights, offset = prior, measure.best_constant(d - columns @ prior, weight)
     for _ in range(ROUNDS):  # iteratively reweighted least squares
         left = d - columns @ weights - offset
@@ -33,7 +34,7 @@ def blend_weights(columns: Array, d: Array, weight: Array | None, loss: Loss, pr
         typical = np.average(np.abs(tamed), weights=weight)
         if typical <= 1e-9:
             break
-        slope = np.where(left > 0, level, 1 - level) / measure.mean(tamed, weight)
+        slope = np.where(left > 0, level, 1 - level) / measure.mean(tamed, 0.0, weight)
         pull = share * slope / np.maximum(np.abs(left), knee * typical)
         centres, centre, root = pull @ columns / pull.sum(), pull @ d / pull.sum(), np.sqrt(pull)
         system = np.vstack([(columns - centres) * root[:, None], np.eye(len(prior)) / STRAY])
@@ -51,7 +52,7 @@ def blend_offset(columns: Array, weights: Array, d: Array, weight: Array | None,
     if not weights.any():
         return loss.best_constant(left, weight)
     level = float(np.average(columns @ weights, weights=weight) * (1 / weights.sum() - 1))
-    pull = loss.fixed_at(left - level, weight).pseudo_residual(left - level)
+    pull = loss.fixed_at(left, level, weight).pseudo_residual(left, level)
     share, labels = np.ones(len(d)) if weight is None else weight, np.arange(len(d))
     return (
         loss.best_constant(left, weight) if _is_clear(pull, share, labels) or _is_clear(-pull, share, labels) else level
@@ -76,8 +77,8 @@ def beats_base(before: Array, after: Array, weight: Array | None, clusters: Arra
     for measure, olds, news in hearings:
         gains = np.zeros(before.shape)
         for j, (old, new) in enumerate(zip(olds, news, strict=True)):
-            fixed = measure.fixed_at(old, weight)
-            gains[:, j] = (fixed.value(old) - fixed.value(new)) / (fixed.mean(old, weight) or 1.0)
+            fixed = measure.fixed_at(old, 0.0, weight)
+            gains[:, j] = (fixed.value(old, 0.0) - fixed.value(new, 0.0)) / (fixed.mean(old, 0.0, weight) or 1.0)
         together = _is_clear(gains.mean(axis=1), share, labels)
         chosen |= [_is_clear(gain, share, labels) or (together and share @ gain > 0) for gain in gains.T]
     return chosen

@@ -15,7 +15,7 @@ from boostlab.learners.histogram import HistogramTree
 from boostlab.learners.process.model import fit_processes
 from boostlab.learners.trend import Trend, fit_trends
 from boostlab.loss.line_search import LineSearch
-from boostlab.loss.losses import Huber, Pinball
+from boostlab.loss.residual import Huber, Pinball
 
 PATIENCE = 3
 PROCESS_COLUMNS = 32
@@ -163,11 +163,11 @@ def try_candidate(candidate: Candidate, problem: Problem, X_test: Array, R_test:
     trials, X_test = [], X_test.astype(float)
     for fit, d in zip(candidate.fit(problem), R_test.T, strict=True):
         path, losses, total = [], [], np.zeros(len(d))
-        measure = problem.loss.fixed_at(d, None)
+        measure = problem.loss.fixed_at(d, 0.0, None)
         for stage in fit.stages:
             total = total + stage.predict(X_test)
             path.append(total)
-            losses.append(measure.mean(d - total))
+            losses.append(measure.mean(d, total))
             if candidate.stops_early and len(losses) - np.argmin(losses) > PATIENCE + 1:
                 break
         if not np.isfinite(total).all():

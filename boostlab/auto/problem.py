@@ -6,7 +6,7 @@ import numpy as np
 
 from boostlab.aliases import Array, Table
 from boostlab.features.encoding import MAX_INDICATORS, TableEncoder, as_frame, column_kind
-from boostlab.loss.losses import Loss
+from boostlab.loss.base import Loss
 
 INDICATOR_CELLS = 10_000_000
 FAR = 20  # beyond this many usual distances from the median, a column grows only as its logarithm

@@ -9,7 +9,8 @@ import pandas as pd
 from boostlab.aliases import Array
 from boostlab.auto.blend import beats_base, blend_offset, blend_weights
 from boostlab.auto.candidates import Candidate, Trial, stack_paths
-from boostlab.loss.losses import Loss, Pinball
+from boostlab.loss.base import Loss
+from boostlab.loss.residual import Pinball
 
 LEAST_WEIGHT = 0.03  # a smaller share does not repay its time and memory
 BASE, BLEND = "base alone", "blend"
@@ -59,12 +60,12 @@ class Selection:
 
     def _tune(self, candidate: Candidate, trials: list[Trial], d: Array) -> Member:
         path = stack_paths(trials)
-        measure = self.loss.fixed_at(d - path[-1], self.weight)
-        best = int(np.argmin([measure.mean(d - each, self.weight) for each in path]))
+        measure = self.loss.fixed_at(d, path[-1], self.weight)
+        best = int(np.argmin([measure.mean(d, each, self.weight) for each in path]))
         correction, shift = path[best], 0.0
         if isinstance(self.loss, Pinball) and trials[0].spread is not None:
             spread = np.concatenate([trial.spread for trial in trials])
-            shift = self.loss.best_coefficient(d - correction, spread, self.weight, 0.0)
+            shift = self.loss.best_coefficient(d, correction, spread, self.weight, 0.0)
             correction = correction + shift * spread
         return Member(candidate, best + 1 if candidate.stops_early else None, shift, correction)
 
@@ -93,7 +94,7 @@ class Selection:
                 d = residual(j, correction)
                 size = np.abs(d).max() or 1.0  # squares of tiny or huge units would leave the range of a float
                 rmse = size * np.sqrt(np.average((d / size) ** 2, weights=self.weight))
-                scores = np.average(np.abs(d), weights=self.weight), rmse, measure.mean(d, self.weight)
+                scores = np.average(np.abs(d), weights=self.weight), rmse, measure.mean(d, 0.0, self.weight)
                 rows.append([name, label, settings, weight, *scores, None])
             rows += [[name, each.name, "", 0.0, np.nan, np.nan, np.nan, error] for each, error in errors.items()]
         return pd.DataFrame(rows, columns=["target", "candidate", "settings", "weight", "mae", "rmse", "loss", "error"])

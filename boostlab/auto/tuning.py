@@ -25,7 +25,9 @@ from boostlab.evaluation.intervals import Band
 from boostlab.evaluation.jobs import Progress, Tracker, track
 from boostlab.evaluation.verdict import ROUNDING
 from boostlab.inputs import match_columns
-from boostlab.loss.losses import Absolute, Loss, make_loss
+from boostlab.loss.base import Loss
+from boostlab.loss.losses import make_loss
+from boostlab.loss.measure import judge
 from boostlab.options import check_number
 from boostlab.seeds import draw_seed
 
@@ -197,7 +199,7 @@ class _Search:
             fall = sum(share * (1 - fits[member.candidate][j].narrowing) for member, share in choice.used())
             narrowing = 1 - fall / max(1.0, choice.weights.sum())
             model.bands_.append(Band(inputs, narrowing * residual, clusters, self.seed))
-        measure = self.loss if model.loss == "quantile" else Absolute()
+        measure = judge(self.loss, self.sample.Y[:, 0]).loss
         model.cv_results_ = selection.table(model.target_names_, self.errors, self._residual, measure)
         model.summary_ = selection.summary(model.target_names_, self.errors)
         self.tracker.advance(self.tracker.total - self.tracker.done)

@@ -18,8 +18,9 @@ from boostlab.boosting.stages import Expansion
 from boostlab.boosting.target import TargetScale
 from boostlab.formula.model import Formula
 from boostlab.inputs import as_table, as_targets, as_weights, match_columns, target_names
-from boostlab.loss.losses import Loss
+from boostlab.loss.base import Loss
 from boostlab.options import check_number
+from boostlab.protocols import RowPreparingLearner
 
 
 @dataclass(frozen=True)
@@ -75,6 +76,7 @@ class StagedModel(RegressorMixin, BaseEstimator):
 
         self.base_ = fit_base(self.base, X, train.Y, train.weight, constant, seed)
         starts = self._on_scale(self.base_.predict(X), X)
+        self.losses_ = [loss for _ in moved]
         self.expansions_ = [Expansion() for _ in moved]
         self.preprocessors_: list[list[Any]] = [[] for _ in moved]
         return list(zip(moved, starts, strict=True))
@@ -191,8 +193,12 @@ class StagedModel(RegressorMixin, BaseEstimator):
         """Let learners work out once what every stage would need of these rows."""
         prepared = {}
         for rows, expansion in zip(features, self.expansions_, strict=True):
-            if id(rows) not in prepared and expansion and hasattr(expansion.learners[0], "prepare_rows"):
-                prepared[id(rows)] = expansion.learners[0].prepare_rows(rows)
+            if (
+                id(rows) not in prepared
+                and expansion
+                and isinstance(first := expansion.learners[0], RowPreparingLearner)
+            ):
+                prepared[id(rows)] = first.prepare_rows(rows)
         return [prepared.get(id(rows), rows) for rows in features]
 
     def _shaped(self, prediction: Array) -> Array:

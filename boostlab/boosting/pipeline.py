@@ -273,7 +273,7 @@ class ModifiedPipeline(Pipeline):
 
         def term(m: int) -> Array:
             out = np.zeros(base.shape)
-            expansion.add_to(out[:, 0] if base.shape[1] == 1 else out, features, m, m + 1, **params)
+            out += self.coefs_[m] * np.reshape(self.estimators_[m].predict(features, **params), out.shape)
             return out
 
         order = range(len(expansion))

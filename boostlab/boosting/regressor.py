@@ -157,7 +157,7 @@ class BoostedRegressor(StagedModel):
             raise
         loops = {j: boost(fitters[j], *problem, train.weight, recipe, seed) for j, problem in enumerate(problems)}
         del problems
-        stopping = None if held_out is None else EarlyStopping(self, held_out, recipe.loss, self.n_iter_no_change)
+        stopping = None if held_out is None else EarlyStopping(self, held_out, self.n_iter_no_change)
         try:
             yield {}
             while loops and self.n_stages_ < self.n_stages:

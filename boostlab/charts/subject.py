@@ -13,7 +13,6 @@ from boostlab.experiment.problem import SIDES
 from boostlab.experiment.run import Run
 
 SIDE_COLOURS = ("blue", "orange")
-_LOSS_LABELS = {"ls": "Squared error", "lad": "Absolute error", "huber": "Huber loss", "quantile": "Pinball loss"}
 
 
 @dataclass(frozen=True)
@@ -114,8 +113,9 @@ class Subject:
 
     @property
     def loss_label(self) -> str:
-        loss = self.run.settings.loss
-        return self.titled(_LOSS_LABELS[loss], "²" if loss in ("ls", "huber") else "")
+        loss = self.run.model.losses_[self.j]
+        label = loss.label[0].upper() + loss.label[1:]
+        return self.titled(label, "²" if loss.degree == 2 else "") if loss.degree else label
 
     def by_side(self, x: Values, y: Values, labelled: bool = True) -> list[Mark]:
         """Points for the training rows and for the held-out ones."""

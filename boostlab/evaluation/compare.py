@@ -19,6 +19,7 @@ from boostlab.evaluation.plots import fold_chart, learning_chart
 from boostlab.evaluation.verdict import CONFIDENCE, paired_gain
 from boostlab.inputs import as_table, target_names
 from boostlab.loss.losses import make_loss
+from boostlab.loss.measure import judge
 from boostlab.seeds import draw_seed
 
 SCORES = ["mae", "rmse", "r2", "loss"]
@@ -97,13 +98,12 @@ class Comparison:
         self, models: dict[str, Any], folds: Folds, names: list[Any], n_jobs: int | None, progress: Progress
     ) -> None:
         self._models, self._folds, self._names, self._n_jobs = models, folds, names, n_jobs
-        is_quantile = models[BASE].loss == "quantile"
-        self._loss = make_loss("quantile" if is_quantile else "lad", models[BASE].quantile)
-        self.measure = "pinball loss" if is_quantile else "error"
+        self._loss = judge(make_loss(models[BASE].loss, models[BASE].quantile), folds.sample.Y[:, 0]).loss
+        self.measure = self._loss.label.removeprefix("absolute ")
         self.split = folds.splitter.kind
         residuals = self._residuals(progress)
         self._tabulate(residuals)
-        base, boosted = (self._loss.value(np.vstack(residuals[name])) for name in (BASE, BOOSTED))
+        base, boosted = (self._loss.value(np.vstack(residuals[name]), 0.0) for name in (BASE, BOOSTED))
         sizes = np.abs(folds.sample.Y).mean(axis=0)
         whole = paired_gain(folds, base, boosted, sizes)
         self.gain, self.interval = whole.value, (whole.low, whole.high)
@@ -135,7 +135,7 @@ class Comparison:
         for y, d in zip(sample.Y.T, residuals.T, strict=True):
             variance = spread(y[test], weight) if len(test) > 1 else spread(y, sample.weight)
             scores = dict(zip(METRICS, residual_scores(d, variance, weight), strict=True))
-            rows.append([*(scores[name] for name in SCORES[:-1]), self._loss.mean(d, weight)])
+            rows.append([*(scores[name] for name in SCORES[:-1]), self._loss.mean(d, 0.0, weight)])
         return np.array(rows)
 
     def _tabulate(self, residuals: dict[str, list[Array]]) -> None:

@@ -12,7 +12,7 @@ from boostlab.aliases import Array, Table
 from boostlab.boosting.model import StagedModel
 from boostlab.evaluation.jobs import run_jobs
 from boostlab.inputs import as_targets, match_columns
-from boostlab.loss.losses import make_loss
+from boostlab.loss.measure import Measure
 from boostlab.names import unknown
 from boostlab.options import check_number
 
@@ -83,9 +83,9 @@ def _losses(model: Any, X: Table, Y: Array, rows: Array, shuffled: Array, column
         seen.isetitem(column, table.iloc[shuffled, column].array)
     if not isinstance(X, pd.DataFrame):
         repeated, seen = repeated.to_numpy(), seen.to_numpy()
-    losses, measures = [], None
+    losses, measures, measured = [], None, np.ascontiguousarray(Y[rows].T)
     for prediction in model.staged_predict(repeated, seen):
-        residuals = np.ascontiguousarray((Y[rows] - prediction.reshape(len(rows), -1)).T)
-        measures = measures or [make_loss(model.loss, model.quantile).fixed_at(d, None) for d in residuals]
-        losses.append([loss.mean(d) for loss, d in zip(measures, residuals, strict=True)])
+        pairs = list(zip(measured, prediction.reshape(len(rows), -1).T, strict=True))
+        measures = measures or [Measure.at_base(loss, *pair) for loss, pair in zip(model.losses_, pairs, strict=True)]
+        losses.append([measure.mean(*pair) for measure, pair in zip(measures, pairs, strict=True)])
     return np.array(losses)

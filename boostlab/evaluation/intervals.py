@@ -10,7 +10,7 @@ from scipy.special import stdtrit
 from boostlab.aliases import Array
 from boostlab.auto.candidates import Trees, stack_paths, try_candidate
 from boostlab.auto.problem import Problem
-from boostlab.loss.losses import Squared
+from boostlab.loss.residual import Squared
 
 WIDTHS = Trees("widths", depth=2, leaf_rows=20, columns=1.0, rate=0.1, subsample=1.0, robust=False, batches=10)
 WIDTH_FOLDS = 5

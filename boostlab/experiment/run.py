@@ -15,7 +15,8 @@ from boostlab.experiment.changes import change
 from boostlab.experiment.problem import Problem, make_problem
 from boostlab.experiment.settings import Settings
 from boostlab.features.encoding import column_kind
-from boostlab.loss.losses import Loss, make_loss
+from boostlab.loss.base import Loss
+from boostlab.loss.measure import Measure
 
 MAX_PLOTTED_ROWS = 2000
 MAX_PLOTTED_CELLS = 600_000  # rows times stages
@@ -37,10 +38,12 @@ class Record:
 class Working:
     """One target's `Stage`, on the plotted training rows."""
 
-    residual: Array
+    y: Array
+    raw: Array
     target: Array
     fitted: Array
     unit: float
+    slope: float
     loss: Loss
     search_loss: Loss
     coef: float
@@ -100,17 +103,17 @@ class Run:
         sides = [(i, side, weights[i]) for i, side in enumerate(problem.sides) if len(problem.Y[side])]
         spreads = {i: [spread(y[side], weight) for y in problem.Y.T] for i, side, weight in sides}
         curves = None if self.grid is None else self.model.staged_predict(self.grid)
-        measures: list[Loss] = []
+        measures: list[Measure] = []
         for prediction in self.model.staged_predict(problem.X):
-            residuals = problem.Y - prediction.reshape(problem.Y.shape)
-            # Huber's threshold stays at the base's, or the stages could not be compared.
-            loss = make_loss(self.settings.loss, self.settings.quantile)
-            measures = measures or [loss.fixed_at(d[: problem.n_train], weights[0]) for d in residuals.T]
+            prediction = prediction.reshape(problem.Y.shape)
+            residuals, train = problem.Y - prediction, problem.sides[0]
+            columns = zip(self.model.losses_, problem.Y[train].T, prediction[train].T, strict=True)
+            measures = measures or [Measure.at_base(*each, weights[0]) for each in columns]
             scores, losses = np.full((2, len(measures), 5), np.nan), np.full((2, len(measures)), np.nan)
             for i, side, weight in sides:
                 for j, d in enumerate(residuals.T):
                     scores[i, j] = residual_scores(d[side], spreads[i][j], weight)
-                    losses[i, j] = measures[j].mean(d[side], weight)
+                    losses[i, j] = measures[j].mean(problem.Y[side, j], prediction[side, j], weight)
             curve = None if curves is None else next(curves).reshape(_GRID_POINTS, -1)
             yield Record(residuals[self.rows], scores, losses, curve)
 
@@ -121,7 +124,8 @@ class Run:
         else:  # rows of weight zero, or set aside for early stopping, took no part
             where = np.minimum(np.searchsorted(kept, rows), len(kept) - 1)
             arrays = [np.where(kept[where] == rows, each, np.nan) for each in stage.at(where)]
-        return Working(arrays[0], arrays[1], arrays[2], stage.unit, stage.loss, stage.search_loss, stage.coef)
+        y, raw, target, fitted = arrays
+        return Working(y, raw, target, fitted, stage.unit, stage.slope, stage.loss, stage.search_loss, stage.coef)
 
     def _band(self) -> tuple[Array, Array, Array] | None:
         problem, held_out = self.problem, self.problem.sides[1]

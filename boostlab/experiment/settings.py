@@ -87,10 +87,7 @@ def _has_level(s: "Settings") -> bool:
 
 
 _NONE: dict[Any, str] = {None: "None"}
-_LOSSES = {
-    name: f"{label.capitalize()} ({name})" if name in ("ls", "lad") else label.capitalize()
-    for name, label in LOSSES.items()
-}
+_LOSSES = {name: f"{loss.label[0].upper()}{loss.label[1:]} ({name})" for name, loss in LOSSES.items()}
 _LEARNERS = {AUTO: "Auto (tunes itself)"} | {name: entry.label for name, entry in CATALOGUE.items()}
 _TRANSFORMS = _NONE | {name: entry.label for name, entry in TRANSFORMS.items()}
 _TARGET_TRANSFORMS = _NONE | {name: label for name, (label, _) in TARGET_TRANSFORMS.items()}

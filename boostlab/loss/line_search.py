@@ -4,11 +4,13 @@ from collections.abc import Callable
 from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 from scipy import optimize
 from sklearn.base import BaseEstimator
 
 from boostlab.aliases import Array
-from boostlab.loss.losses import LOSSES, Loss
+from boostlab.loss.base import Loss, Raw
+from boostlab.loss.losses import LOSSES
 from boostlab.names import canonical, unknown
 from boostlab.options import check_number
 
@@ -17,15 +19,15 @@ SOLVERS = (
     *("Nelder-Mead", "Powell", "CG", "BFGS", "Newton-CG", "L-BFGS-B"),
     *("TNC", "COBYLA", "COBYQA", "SLSQP", "trust-constr"),
 )
-DEFAULT_SOLVER = "Nelder-Mead"  # two of the four losses have kinks, which stall gradient methods
+DEFAULT_SOLVER = "Nelder-Mead"  # some losses have kinks, which stall gradient methods
 
 
 class LineSearch(BaseEstimator):
-    """Finds each stage's coefficient c, which minimises ``mean(loss(d - c h)) + regularization * |c|``.
+    """Finds each stage's coefficient c, which minimises ``mean(loss(y, F + c h)) + regularization * |c|``.
 
     Parameters
     ----------
-    loss : {"ls", "lad", "huber", "quantile"} or None
+    loss : name of a loss, or None
         None is the boosting loss.
     regularization : float
         The L1 penalty on c.
@@ -50,7 +52,7 @@ class LineSearch(BaseEstimator):
         loss: str | None = None,
         regularization: float = 0.0,
         opt_method: str = "exact",
-        init_guess: Any = 1.0,
+        init_guess: ArrayLike = 1.0,
         method: str | None = None,
         tol: float | None = None,
         options: dict[str, Any] | None = None,
@@ -85,24 +87,29 @@ class LineSearch(BaseEstimator):
         if not isinstance(self.options, dict | None):
             raise ValueError(f"options must be a dict of solver options, not {self.options!r}.")
 
-    def objective(self, loss: Loss, d: Array, h: Array, weight: Array | None, c: float) -> float:
-        return loss.mean(d - c * h, weight) + self.regularization * abs(c)
-
     def coefficient(
-        self, loss: Loss, d: Array, h: Array, weight: Array | None = None, seed: int = 0, unit: float = 1.0
+        self,
+        loss: Loss,
+        y: Array,
+        raw: Raw,
+        h: Array,
+        weight: Array | None = None,
+        seed: int = 0,
+        unit: float = 1.0,
+        slope: float = 1.0,
     ) -> float:
-        """The coefficient for residuals `d` and the learner's predictions `h`, where 1 in `h` is `unit` in `d`.
+        """The coefficient for the learner's predictions `h`, where 1 in `h` is `unit` in `raw`.
 
-        The objective is measured in that unit too, so that the penalty means the same whatever y's units are.
+        The loss is measured in ``unit * slope``, so that the penalty means the same whatever y's units are.
         """
         if self.opt_method == "none":
             return 1.0
         if self.opt_method == "exact":
-            return loss.best_coefficient(d, h, weight, self.regularization * unit ** (loss.degree - 1)) / unit
-        loss, d = loss.in_units(unit), d / unit
+            return loss.best_coefficient(y, raw, h, weight, self.regularization * slope) / unit
+        mean_loss = loss.along(y, raw, h, weight, unit, slope)
 
         def objective(c: Array) -> float:
-            return self.objective(loss, d, h, weight, float(c[0]))
+            return mean_loss(float(c[0])) + self.regularization * abs(float(c[0]))
 
         found = self.minimize(objective, seed)
         # A solver can stop short of the kink at 0, or wander off; standing still is always available.

@@ -22,7 +22,7 @@ def problem(seed, name):
     h = (rng.normal() * d + rng.normal(size=n)) * (rng.random(n) < 0.9)
     weight = rng.uniform(0.1, 3, n)
     weight = weight / weight.mean() if seed % 2 else None
-    return make_loss(name, rng.uniform(0.05, 0.95)).fixed_at(d, weight), d, h, weight
+    return make_loss(name, rng.uniform(0.05, 0.95)).fixed_at(d, 0.0, weight), d, h, weight
 
 
 @every_loss
@@ -30,8 +30,8 @@ def problem(seed, name):
 def test_pseudo_residual_is_the_negative_gradient(name, seed):
     loss, d, _, _ = problem(seed, name)
     d = np.append(d[np.abs(d) > 1e-3], 1.0)  # away from the kink
-    slope = (loss.value(d + 1e-6) - loss.value(d - 1e-6)) / 2e-6
-    assert_allclose(loss.pseudo_residual(d) * (2 if name == "ls" else 1), slope, rtol=1e-4, atol=1e-5)
+    slope = (loss.value(d, -1e-6) - loss.value(d, 1e-6)) / 2e-6
+    assert_allclose(loss.pseudo_residual(d, 0.0) * loss.gradient_factor, slope, rtol=1e-4, atol=1e-5)
 
 
 @every_loss
@@ -40,10 +40,10 @@ def test_exact_search_is_never_worse_than_scipy(name, seed, penalty):
     loss, d, h, weight = problem(seed, name)
 
     def objective(c):
-        return np.average(loss.value(d - c * h), weights=weight) + penalty * abs(c)
+        return np.average(loss.value(d, c * h), weights=weight) + penalty * abs(c)
 
-    exact = objective(LineSearch(regularization=penalty).coefficient(loss, d, h, weight))
-    nelder_mead = LineSearch(None, penalty, "minimize", tol=1e-10).coefficient(loss, d, h, weight)
+    exact = objective(LineSearch(regularization=penalty).coefficient(loss, d, 0.0, h, weight))
+    nelder_mead = LineSearch(None, penalty, "minimize", tol=1e-10).coefficient(loss, d, 0.0, h, weight)
     brent = minimize_scalar(objective, bounds=(-100, 100), method="bounded", options={"xatol": 1e-10}).x
     assert exact <= min(objective(nelder_mead), objective(brent), objective(0)) * (1 + 1e-10) + 1e-12
 
@@ -58,8 +58,8 @@ def test_a_stage_never_raises_its_training_objective(name, seed, rate, learner, 
     model = BoostedRegressor(learner, loss=name, n_stages=4, learning_rate=rate, line_search=search).fit(X, y)
     residuals = [y - prediction for prediction in model.staged_predict(X)]
     for before, after in pairwise(residuals):
-        loss = make_loss(name).fixed_at(before, None)
-        assert loss.mean(after) <= loss.mean(before) * (1 + 1e-12)
+        loss = make_loss(name).fixed_at(before, 0.0, None)
+        assert loss.mean(after, 0.0) <= loss.mean(before, 0.0) * (1 + 1e-12)
 
 
 @pytest.mark.filterwarnings("ignore::UserWarning")
@@ -68,7 +68,7 @@ def test_a_stage_never_raises_its_training_objective(name, seed, rate, learner, 
 def test_every_solver_finds_the_least_squares_coefficient(solver, opt_method):
     d, h = np.array([1.0, 2.0, 4.0]), np.array([0.5, 1.0, 1.0])
     search = LineSearch(opt_method=opt_method, method=solver, niter=1, tol=1e-7)
-    assert search.coefficient(make_loss("ls"), d, h) == pytest.approx(d @ h / (h @ h), abs=1e-3)
+    assert search.coefficient(make_loss("ls"), d, 0.0, h) == pytest.approx(d @ h / (h @ h), abs=1e-3)
 
 
 def test_the_search_may_use_another_loss():

@@ -57,14 +57,14 @@ def _search(subject: Subject, workings: list[Working]) -> Chart:
     run, settings = subject.run, subject.run.settings
     penalty = settings.regularization * (settings.opt_method != "none")
     weight = None if run.problem.weight is None else run.problem.weight[run.rows[: run.n_train]]
-    used = np.isfinite(workings[0].residual)
+    used = np.isfinite(workings[0].y)
     grids, curves = [], []
     for each in workings:
         grid = np.r_[np.linspace(-0.5, 2.5, _SAMPLES) * (each.coef or 1.0), each.coef, 0.0]
-        moved = each.residual[used] - grid[:, None] * (each.unit * each.fitted[used])
-        losses = each.search_loss.value(moved.ravel()).reshape(moved.shape)
+        moved = each.raw[used] + grid[:, None] * (each.unit * each.fitted[used])
+        losses = each.search_loss.value(np.tile(each.y[used], len(grid)), moved.ravel()).reshape(moved.shape)
         objective = np.average(losses, axis=1, weights=None if weight is None else weight[used])
-        objective = objective / each.unit**each.search_loss.degree + penalty * np.abs(grid)
+        objective = objective / (each.unit * each.slope) + penalty * np.abs(grid)
         grids.append(grid)
         curves.append(100 * objective / (objective[-1] or 1.0))
     c, value = _frames(grids, blank_first=False), _frames(curves)
@@ -88,10 +88,10 @@ def _coefficients(subject: Subject, workings: list[Working]) -> Chart:
 
 def _loss(subject: Subject, workings: list[Working]) -> Chart:
     """The loss as a function of one row's residual, both curves drawn to the same height."""
-    reach = float(np.abs(limits(workings[0].residual)).max())
+    reach = float(np.abs(limits(workings[0].y - workings[0].raw)).max())
     d = np.linspace(-reach, reach, 60)
-    value = _frames([each.loss.value(d) for each in workings], blank_first=False)
-    slope = _frames([np.array(each.loss.pseudo_residual(d)) for each in workings], blank_first=False)
+    value = _frames([each.loss.value(d, 0.0) for each in workings], blank_first=False)
+    slope = _frames([np.array(each.loss.pseudo_residual(d, 0.0)) for each in workings], blank_first=False)
     marks = [
         ZERO,
         Mark("line", {"x": d, "y": Staged(value / (value[0].max() or 1.0))}, "ink", "loss"),
