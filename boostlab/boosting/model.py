@@ -193,11 +193,8 @@ class StagedModel(RegressorMixin, BaseEstimator):
         """Let learners work out once what every stage would need of these rows."""
         prepared = {}
         for rows, expansion in zip(features, self.expansions_, strict=True):
-            if (
-                id(rows) not in prepared
-                and expansion
-                and isinstance(first := expansion.learners[0], RowPreparingLearner)
-            ):
+            first = expansion.learners[0] if expansion else None
+            if id(rows) not in prepared and isinstance(first, RowPreparingLearner):
                 prepared[id(rows)] = first.prepare_rows(rows)
         return [prepared.get(id(rows), rows) for rows in features]
 

@@ -34,8 +34,8 @@ NEW = X.head(3).assign(kind="unseen", name=None, same=np.nan)
 def test_every_learner_lowers_every_loss_on_a_messy_table(learner, name):
     model = BoostedRegressor(learner, loss=name, n_stages=3, learning_rate=0.5, random_state=0).fit(X, y)
     first, *_, last = (y.to_numpy() - prediction for prediction in model.staged_predict(X))
-    loss = make_loss(name).fixed_at(first, None)
-    assert loss.mean(last) < loss.mean(first)
+    loss = make_loss(name).fixed_at(first, 0.0, None)
+    assert loss.mean(last, 0.0) < loss.mean(first, 0.0)
     assert np.isfinite(model.predict(NEW)).all()
 
 
