@@ -6,14 +6,18 @@ from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import contextmanager
 from contextvars import ContextVar
 from threading import Event
-from typing import Any, Literal, TypeAlias
+from typing import TYPE_CHECKING, Literal, TypeAlias, TypeVar
 
 from joblib import Parallel, delayed, effective_n_jobs
 from joblib.parallel import get_active_backend
 
 from boostlab.options import check_number
 
-Progress: TypeAlias = Callable[[int, int], Any] | Literal[False] | None
+if TYPE_CHECKING:
+    from tqdm import tqdm
+
+Progress: TypeAlias = Callable[[int, int], object] | Literal[False] | None  # what the function returns is ignored
+Result = TypeVar("Result")
 
 QUIET_SECONDS = 2.0  # a call that ends sooner shows no bar
 PULSE_SECONDS = 0.1
@@ -34,9 +38,9 @@ class Tracker:
         in_charge = outer is None and not get_active_backend()[0].nesting_level
         self.report = self._draw if progress is None and in_charge else progress
         self.started = self.reported = time.monotonic()
-        self.bar: Any = None
+        self.bar: tqdm | None = None
 
-    def run(self, tasks: Sequence[Callable[[], Any]], n_jobs: int | None) -> list[Any]:
+    def run(self, tasks: Sequence[Callable[[], Result]], n_jobs: int | None) -> list[Result]:
         """Each task's result, in order."""
         if n_jobs is not None:
             check_number("n_jobs", n_jobs, whole=True)
@@ -61,11 +65,12 @@ class Tracker:
         if self.outer:
             self.outer.advance(0)
 
-    def _spread(self, tasks: Sequence[Callable[[], Any]], n_jobs: int | None) -> list[Any]:
+    def _spread(self, tasks: Sequence[Callable[[], Result]], n_jobs: int | None) -> list[Result]:
         """A second thread waits for the workers, so that this one is free to report and to cancel."""
-        # Made here, as joblib's settings belong to a thread.
-        pool = Parallel(n_jobs, return_as="generator", batch_size=1, pre_dispatch="n_jobs")
-        results: list[Any] = []
+        # Made here, as joblib's settings belong to a thread. Its multiprocessing backend gives all results at once.
+        return_as = "generator" if get_active_backend()[0].supports_return_generator else "list"
+        pool = Parallel(n_jobs, return_as=return_as, batch_size=1, pre_dispatch="n_jobs")
+        results: list[Result] = []
         ended, before = Event(), self.done
 
         def collect() -> None:  # after a cancel, tasks already sent run to their end and no more are sent
@@ -86,11 +91,9 @@ class Tracker:
 
     def _draw(self, done: int, total: int) -> None:
         if self.bar is None and done < total and time.monotonic() - self.started > QUIET_SECONDS:
-            from tqdm.auto import tqdm  # in a notebook this loads ipywidgets
+            from boostlab.evaluation.progress_bar import open_bar  # most calls end before they need one
 
-            # Updates between tasks keep its clock moving, and would mislead a smoothed rate.
-            pace = {"miniters": 0, "mininterval": 0.5, "smoothing": 0}
-            self.bar = tqdm(desc=self.label, total=total, initial=done, unit="fit", leave=False, **pace)
+            self.bar = open_bar(self.label, done, total)
         if self.bar is not None:
             self.bar.update(done - self.bar.n)
 
@@ -114,8 +117,8 @@ def track(total: int, progress: Progress, label: str) -> Iterator[Tracker]:
 
 
 def run_jobs(
-    tasks: Sequence[Callable[[], Any]], n_jobs: int | None = None, progress: Progress = None, label: str = ""
-) -> list[Any]:
+    tasks: Sequence[Callable[[], Result]], n_jobs: int | None = None, progress: Progress = None, label: str = ""
+) -> list[Result]:
     """Call each task through joblib, and return the results in order.
 
     With `progress=None` a long call shows a bar, and with False nothing. A function ``progress(done, total)`` is
@@ -129,13 +132,13 @@ def run_jobs(
         return tracker.run(tasks, n_jobs)
 
 
-def pulse(*_: Any) -> None:
+def pulse(*_: object) -> None:
     """Let the caller of the running task report progress or cancel. It also serves as a fit's `monitor`."""
     tracker = _current.get()
     if tracker is not None and time.monotonic() - tracker.reported > PULSE_SECONDS:
         tracker.advance(0)
 
 
-def _quietly(task: Callable[[], Any]) -> Any:
+def _quietly(task: Callable[[], Result]) -> Result:
     with track(1, False, ""):
         return task()
