@@ -1,9 +1,15 @@
 """One thread that lives only while there is work."""
 
 from collections.abc import Callable
+from contextvars import copy_context
 from threading import Event, RLock, Thread
 
 Job = Callable[[], None]
+
+
+def start_thread(job: Job, name: str) -> None:
+    """Do a job in the background, with the caller's context variables: ipykernel 7.0 sends nothing without them."""
+    Thread(target=copy_context().run, args=[job], name=name, daemon=True).start()
 
 
 class Worker:
@@ -21,7 +27,7 @@ class Worker:
                 return
             self.idle.clear()
         if self.background:
-            Thread(target=self._work, name="boostlab-panel", daemon=True).start()
+            start_thread(self._work, "boostlab-panel")
         else:
             self._work()
 
