@@ -1,40 +1,52 @@
 """Basis functions."""
 
-from typing import Any, Self
+from collections.abc import Sequence
+from types import EllipsisType
+from typing import Self, TypeAlias
 
 import numpy as np
 import pandas as pd
+from numpy.typing import ArrayLike
 from scipy.spatial.distance import cdist
 from scipy.special import expit
 from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, TransformerMixin
 from sklearn.cluster import kmeans_plusplus
 from sklearn.preprocessing import PolynomialFeatures
-from sklearn.utils import check_random_state
+from sklearn.utils import Tags, check_random_state
 from sklearn.utils.validation import check_is_fitted, validate_data
 
+from boostlab.aliases import Seed, Table, TableLike
 from boostlab.features.encoding import check_cells
+from boostlab.features.lineage import Feature
 from boostlab.options import check_number
 
 MAX_POLYNOMIAL_FEATURES = 10_000
+Selection: TypeAlias = ArrayLike | slice
 
 
 class _AroundCentres(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
-    def __init__(self, mu: Any = None, s: float | None = None, n_centres: int = 10, random_state: Any = 0) -> None:
+    def __init__(
+        self, mu: ArrayLike | None = None, s: float | None = None, n_centres: int = 10, random_state: Seed = 0
+    ) -> None:
         self.mu = mu
         self.s = s
         self.n_centres = n_centres
         self.random_state = random_state
 
-    def fit(self, X: Any, y: Any = None) -> Self:
-        X = validate_data(self, X, dtype=float)
-        self.mu_ = self._choose_centres(X) if self.mu is None else self._given_centres(X.shape[1])
-        self.s_ = self.s if self.s is not None else 1.0 if self.mu is not None else self._choose_width(X)
+    def fit(self, X: TableLike, y: TableLike | None = None) -> Self:
+        values = validate_data(self, X, dtype=float)
+        if self.mu is None:
+            self.mu_ = self._choose_centres(values)
+            self.s_ = self._choose_width(values) if self.s is None else self.s
+        else:
+            self.mu_ = self._given_centres(values.shape[1])
+            self.s_ = 1.0 if self.s is None else self.s
         check_number("The width s", self.s_, above=0)
-        check_cells(len(X), len(self.mu_), type(self).__name__, "Use fewer centres.")
+        check_cells(len(values), len(self.mu_), type(self).__name__, "Use fewer centres.")
         self._n_features_out = len(self.mu_)
         return self
 
-    def _distances(self, X: Any) -> np.ndarray:
+    def _distances(self, X: TableLike) -> np.ndarray:
         check_is_fitted(self)
         return np.asarray(cdist(validate_data(self, X, dtype=float, reset=False), self.mu_) / self.s_)
 
@@ -78,7 +90,7 @@ class RadialFeatures(_AroundCentres):
     array([[1.  , 0.61]])
     """
 
-    def transform(self, X: Any) -> np.ndarray:
+    def transform(self, X: TableLike) -> np.ndarray:
         return np.exp(-(self._distances(X) ** 2) / 2)
 
 
@@ -89,7 +101,7 @@ class SigmoidalFeatures(_AroundCentres):
     array([[0.5 , 0.73]])
     """
 
-    def transform(self, X: Any) -> np.ndarray:
+    def transform(self, X: TableLike) -> np.ndarray:
         return np.asarray(expit(self._distances(X)))
 
 
@@ -100,10 +112,10 @@ class ArraySlicer(TransformerMixin, BaseEstimator):
     array([[1, 3]])
     """
 
-    def __init__(self, index_exp: Any = None) -> None:
+    def __init__(self, index_exp: Selection | tuple[slice | EllipsisType, Selection] | None = None) -> None:
         self.index_exp = index_exp
 
-    def fit(self, X: Any, y: Any = None) -> Self:
+    def fit(self, X: TableLike, y: TableLike | None = None) -> Self:
         self._checked(X, reset=True)
         wanted = slice(None) if self.index_exp is None else self.index_exp
         if isinstance(wanted, tuple):
@@ -125,14 +137,17 @@ class ArraySlicer(TransformerMixin, BaseEstimator):
             ) from None
         return self
 
-    def transform(self, X: Any) -> Any:
+    def transform(self, X: TableLike) -> np.ndarray:
         check_is_fitted(self)
-        X = self._checked(X, reset=False)
-        if not isinstance(X, pd.DataFrame):
-            return X[:, self.positions_]
-        return X.iloc[:, self.positions_].to_numpy()
+        table = self._checked(X, reset=False)
+        if not isinstance(table, pd.DataFrame):
+            return table[:, self.positions_]
+        return table.iloc[:, self.positions_].to_numpy()
 
-    def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
+    def derive(self, inputs: Sequence[Feature]) -> list[Feature]:
+        return [inputs[j] for j in self.positions_]
+
+    def get_feature_names_out(self, input_features: ArrayLike | None = None) -> np.ndarray:
         check_is_fitted(self)
         names = self._names() if input_features is None else np.asarray(input_features, dtype=object)
         if len(names) != self.n_features_in_:
@@ -145,11 +160,11 @@ class ArraySlicer(TransformerMixin, BaseEstimator):
         default = [f"x{i}" for i in range(self.n_features_in_)]
         return np.asarray(getattr(self, "feature_names_in_", default), dtype=object)
 
-    def _checked(self, X: Any, reset: bool) -> Any:
+    def _checked(self, X: TableLike, reset: bool) -> Table:
         is_frame = isinstance(X, pd.DataFrame)
         return validate_data(self, X, reset=reset, skip_check_array=is_frame, dtype=None, ensure_all_finite=False)
 
-    def __sklearn_tags__(self) -> Any:
+    def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
         tags.input_tags.allow_nan = tags.input_tags.string = True
         return tags
@@ -162,7 +177,7 @@ class PolynomialBasis(PolynomialFeatures):
     array([[1., 2., 3., 4., 6., 9.]])
     """
 
-    def fit(self, X: Any, y: Any = None) -> Self:
+    def fit(self, X: TableLike, y: TableLike | None = None) -> Self:
         super().fit(X, y)
         what = f"A polynomial of degree {self.degree} on {self.n_features_in_} columns"
         advice = "Lower the degree, apply it to fewer columns, or use the spline basis or a tree."
@@ -170,5 +185,5 @@ class PolynomialBasis(PolynomialFeatures):
             raise ValueError(
                 f"{what} has {self.n_output_features_:,} features; the limit is {MAX_POLYNOMIAL_FEATURES:,}. {advice}"
             )
-        check_cells(X.shape[0] if hasattr(X, "shape") else 1, self.n_output_features_, what, advice)
+        check_cells(np.shape(X)[0], self.n_output_features_, what, advice)
         return self

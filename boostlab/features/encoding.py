@@ -1,13 +1,18 @@
 """Turning a table with text, dates and blanks into numbers."""
 
-from dataclasses import dataclass
-from typing import Any, Self
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Self
 
 import numpy as np
 import pandas as pd
+from numpy.typing import ArrayLike
 from pandas.api.types import infer_dtype
 from scipy import sparse
 from sklearn.base import BaseEstimator, TransformerMixin
+
+from boostlab.aliases import TableLike
+from boostlab.features.lineage import Feature, names_out
 
 MAX_CELLS = 250_000_000  # 2 GB of float64
 MAX_INDICATORS = {"trees": 12, "numbers": 100}
@@ -54,14 +59,14 @@ def column_labels(column: pd.Series) -> np.ndarray:
     return np.array([*labels, None], dtype=object)[codes]
 
 
-def as_frame(X: Any) -> pd.DataFrame:
+def as_frame(X: TableLike) -> pd.DataFrame:
     if sparse.issparse(X):
         check_cells(X.shape[0], X.shape[1], "The sparse transform", "Pass a learner object that takes sparse input.")
         X = X.toarray()
     return X if isinstance(X, pd.DataFrame) else pd.DataFrame(X, copy=False)
 
 
-def is_plain(X: Any) -> bool:
+def is_plain(X: TableLike) -> bool:
     """Whether X holds only numpy numbers."""
     dtypes = set(X.dtypes) if isinstance(X, pd.DataFrame) else {getattr(X, "dtype", None)}
     return all(isinstance(dtype, np.dtype) and dtype.kind in "fiub" for dtype in dtypes)
@@ -79,12 +84,20 @@ class _Column:
         codes = self.levels.get_indexer(column_labels(column))[:, None]
         return codes == np.arange(len(self.levels)) if self.indicators else np.where(codes < 0, np.nan, codes)
 
+    def derive(self, source: Feature) -> list[Feature]:
+        if self.levels is None:
+            return [replace(source, kind="date") if self.kind == "date" else source]
+        if self.indicators:
+            return [source.indicator(level) for level in self.levels]
+        ranks = dict(zip(self.levels, range(len(self.levels)), strict=True))
+        return [Feature(source.name, source.sources, "category", levels=ranks, rises=False)]
+
     @property
     def width(self) -> int:
         return len(self.levels) if self.levels is not None and self.indicators else 1
 
 
-class TableEncoder(TransformerMixin, BaseEstimator):
+class TableEncoder(TransformerMixin, BaseEstimator, auto_wrap_output_keys=None):
     """Numbers for any learner. Text becomes indicators and dates become seconds; an unseen category is a blank.
 
     Parameters
@@ -102,13 +115,13 @@ class TableEncoder(TransformerMixin, BaseEstimator):
         self.fill = fill
         self.scale = scale
 
-    def fit(self, X: Any, y: Any = None) -> Self:
+    def fit(self, X: TableLike, y: TableLike | None = None) -> Self:
         self.fit_transform(X)
         return self
 
-    def fit_transform(self, X: Any, y: Any = None) -> np.ndarray:
+    def fit_transform(self, X: TableLike, y: TableLike | None = None) -> np.ndarray:
         frame = as_frame(X)
-        self.n_features_in_ = frame.shape[1]
+        self.n_features_in_, self.names_in_ = frame.shape[1], frame.columns
         self.plain_ = is_plain(frame)
         self.columns_ = [self._plan(column) for _, column in frame.items()]
         widths = [column.width for column in self.columns_]
@@ -125,11 +138,21 @@ class TableEncoder(TransformerMixin, BaseEstimator):
         self.measured_ = np.concatenate([measured, np.zeros(len(self.blank_), dtype=bool)])
         return self._finish(values)
 
-    def transform(self, X: Any) -> np.ndarray:
+    def transform(self, X: TableLike) -> np.ndarray:
         return self._finish(self._numbers(X, self.source_))
 
+    def derive(self, inputs: Sequence[Feature]) -> list[Feature]:
+        features = [each for plan, source in zip(self.columns_, inputs, strict=True) for each in plan.derive(source)]
+        marks = [features[j].indicator("blank") for j in self.blank_]
+        if self.scale:
+            features = list(map(Feature.scaled, features, self.centre_, self.size_))
+        return features + marks
+
+    def get_feature_names_out(self, input_features: ArrayLike | None = None) -> np.ndarray:
+        return names_out(self, self.names_in_ if input_features is None else input_features)
+
     @property
-    def origins_(self) -> Any:
+    def origins_(self) -> sparse.csr_array:
         """For each output column, the share that comes from each input column."""
         n_out = len(self.source_)
         return sparse.csr_array((np.ones(n_out), (np.arange(n_out), self.source_)), (n_out, self.n_features_in_))
@@ -146,7 +169,7 @@ class TableEncoder(TransformerMixin, BaseEstimator):
             counts = counts[counts > 1].nlargest(limit) if counts.max() > 1 else counts.iloc[:1]
         return _Column(kind, counts.index.astype(object), indicators=True)
 
-    def _numbers(self, X: Any, source: np.ndarray) -> np.ndarray:
+    def _numbers(self, X: TableLike, source: np.ndarray) -> np.ndarray:
         if self.plain_ and not sparse.issparse(X) and is_plain(X):
             values = X.to_numpy(dtype=float) if isinstance(X, pd.DataFrame) else np.asarray(X, dtype=float)
         else:

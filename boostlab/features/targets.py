@@ -1,6 +1,7 @@
 """Target transforms by name. Each takes and gives one column, and gives NaN outside its domain."""
 
-from typing import Any, Self
+from collections.abc import Callable
+from typing import Self, TypeAlias
 
 import numpy as np
 from scipy import optimize, special, stats
@@ -10,6 +11,9 @@ from sklearn.preprocessing import FunctionTransformer
 
 from boostlab.features.transforms import ALIASES
 from boostlab.names import canonical
+
+Function: TypeAlias = Callable[[np.ndarray], np.ndarray]
+TargetTransform: TypeAlias = str | BaseEstimator | tuple[Function, Function]
 
 
 class _Standardise(BaseEstimator):
@@ -58,7 +62,7 @@ class _YeoJohnson(_Standardise):
         return super().inverse_transform(np.where(z >= 0, above, below))
 
 
-def _best_power(log_likelihood: Any, y: np.ndarray) -> float:
+def _best_power(log_likelihood: Callable[[float, np.ndarray], float], y: np.ndarray) -> float:
     if y.size < 2 or np.ptp(y) == 0:
         return 1.0
     # Powers beyond these flatten the data to rounding noise. Rounding keeps the choice the same in any units.
@@ -82,9 +86,9 @@ class _Quantiles(BaseEstimator):
         values, tie = np.unique(ranked, return_inverse=True)
         levels = np.bincount(tie, levels) / np.bincount(tie)
         scores = stats.norm.ppf(levels) if self.normal else levels
-        span, reach = np.ptp(values) or abs(values[0]) or 1.0, np.ptp(scores) or 1.0
+        span, width = np.ptp(values) or abs(values[0]) or 1.0, np.ptp(scores) or 1.0
         self.values_ = np.r_[values[0] - span, values, values[-1] + span]
-        self.scores_ = np.r_[scores[0] - reach, scores, scores[-1] + reach]
+        self.scores_ = np.r_[scores[0] - width, scores, scores[-1] + width]
         return self
 
     def transform(self, y: np.ndarray) -> np.ndarray:
@@ -98,7 +102,7 @@ def _square(z: np.ndarray) -> np.ndarray:
     return np.asarray(np.square(np.maximum(z, 0)))  # squaring a negative value would turn the prediction back up
 
 
-def _pair(function: Any, inverse: Any) -> FunctionTransformer:
+def _pair(function: Function, inverse: Function) -> FunctionTransformer:
     return FunctionTransformer(function, inverse, check_inverse=False)  # the caller checks every row
 
 
@@ -114,12 +118,12 @@ TARGET_TRANSFORMS = {
 }
 
 
-def target_transform_name(name: Any) -> str:
+def target_transform_name(name: str) -> str:
     aliases = {spelling: meant for spelling, meant in ALIASES.items() if meant in TARGET_TRANSFORMS}
     return canonical("target transform", name, TARGET_TRANSFORMS, aliases | {"square_root": "sqrt"})
 
 
-def make_target_transformer(spec: Any) -> Any:
+def make_target_transformer(spec: TargetTransform) -> BaseEstimator:
     """The transformer that a `target_transformer=` argument stands for. Clone it before fitting."""
     if isinstance(spec, str):
         return TARGET_TRANSFORMS[target_transform_name(spec)][1]

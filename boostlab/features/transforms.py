@@ -1,10 +1,12 @@
 """Feature transforms by name, and applying different ones to different columns."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any, Self
+from typing import Self, TypeAlias
 
 import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike
 from scipy import sparse
 from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.ensemble import RandomTreesEmbedding
@@ -12,29 +14,34 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import PowerTransformer, QuantileTransformer, SplineTransformer, StandardScaler
 from sklearn.utils.validation import check_is_fitted
 
+from boostlab.aliases import ColumnName, Seed, TableLike
 from boostlab.features.basis import PolynomialBasis, RadialFeatures, SigmoidalFeatures
 from boostlab.features.encoding import TableEncoder, as_frame, check_cells
+from boostlab.features.lineage import Feature, derive, names_out
 from boostlab.names import canonical, unknown
 from boostlab.options import Option, check_number
 from boostlab.seeds import draw_seed, seeded_copy
+
+Transform: TypeAlias = str | tuple[str, dict[str, int]] | BaseEstimator  # a name, perhaps with options
+Transforms: TypeAlias = Transform | Mapping[ColumnName, Transform] | Sequence["Transforms"] | None
 
 
 @dataclass(frozen=True)
 class TransformEntry:
     label: str
-    build: Callable[..., Any]
+    build: Callable[..., BaseEstimator]
     options: dict[str, Option] = field(default_factory=dict)
 
 
 class _Quantiles(QuantileTransformer):
     """Uses no more quantiles than rows, without warning of it."""
 
-    def fit(self, X: Any, y: Any = None) -> Self:
+    def fit(self, X: TableLike, y: TableLike | None = None) -> Self:
         self.n_quantiles: int = min(self.n_quantiles, np.shape(X)[0])
         return super().fit(X, y)
 
 
-def _scaled(build: Callable[..., Any], **fixed: Any) -> Callable[..., Any]:
+def _scaled(build: Callable[..., BaseEstimator], **fixed: bool) -> Callable[..., BaseEstimator]:
     return lambda **options: make_pipeline(StandardScaler(), build(**fixed, **options))
 
 
@@ -75,11 +82,11 @@ ALIASES = {
 }
 
 
-def transform_name(name: Any) -> str:
+def transform_name(name: str) -> str:
     return canonical("transform", name, TRANSFORMS, ALIASES)
 
 
-def bare_transform(name: str, **options: Any) -> Any:
+def bare_transform(name: str, **options: int) -> BaseEstimator:
     """The scikit-learn transformer behind a name. It takes numbers only."""
     entry = TRANSFORMS[transform_name(name)]
     for key, value in options.items():
@@ -89,7 +96,7 @@ def bare_transform(name: str, **options: Any) -> Any:
     return entry.build(**{key: option.default for key, option in entry.options.items()} | options)
 
 
-def make_transform(name: str, columns: list[Any] | None = None, **options: Any) -> "ColumnBases":
+def make_transform(name: str, columns: list[ColumnName] | None = None, **options: int) -> "ColumnBases":
     """A named transform with options, on some columns or all. Text, dates and blanks are handled for it.
 
     >>> make_transform("polynomial", degree=3).fit_transform([[-1.0], [1.0]])
@@ -106,18 +113,18 @@ class ColumnBases(TransformerMixin, BaseEstimator):
     A transform is a name, a (name, options) pair or a transformer. Columns of None are all that no other pair names.
     """
 
-    def __init__(self, pairs: list[tuple[Any, list[Any] | None]], random_state: Any = None) -> None:
+    def __init__(self, pairs: list[tuple[Transform, list[ColumnName] | None]], random_state: Seed = None) -> None:
         self.pairs = pairs
         self.random_state = random_state
 
     def is_unsupervised(self) -> bool:
         return all(isinstance(spec, str | tuple) for spec, _ in self.pairs)
 
-    def fit(self, X: Any, y: Any = None) -> Self:
+    def fit(self, X: TableLike, y: TableLike | None = None) -> Self:
         self.fit_transform(X, y)
         return self
 
-    def fit_transform(self, X: Any, y: Any = None) -> np.ndarray:
+    def fit_transform(self, X: TableLike, y: TableLike | None = None) -> np.ndarray:
         frame = as_frame(X)
         self.encoder_ = TableEncoder(scale=False)
         values = self.encoder_.fit_transform(frame)
@@ -137,13 +144,24 @@ class ColumnBases(TransformerMixin, BaseEstimator):
         self.rest_ = [j for j in range(values.shape[1]) if j not in used]
         return self._joined(blocks, values)
 
-    def transform(self, X: Any) -> np.ndarray:
+    def transform(self, X: TableLike) -> np.ndarray:
         check_is_fitted(self)
         values = self.encoder_.transform(X)
         return self._joined([part.transform(values[:, positions]) for part, positions in self.parts_], values)
 
+    def derive(self, inputs: Sequence[Feature]) -> list[Feature]:
+        encoded = self.encoder_.derive(inputs)
+        made = []
+        for (part, positions), width in zip(self.parts_, self.widths_, strict=True):
+            made += derive([part], [encoded[j] for j in positions], width)
+        return made + [encoded[j] for j in self.rest_]
+
+    def get_feature_names_out(self, input_features: ArrayLike | None = None) -> np.ndarray:
+        check_is_fitted(self)
+        return names_out(self, self.encoder_.names_in_ if input_features is None else input_features)
+
     @property
-    def origins_(self) -> Any:
+    def origins_(self) -> sparse.csr_array:
         """For each output column, the share that comes from each input column."""
         inputs = self.encoder_.origins_
         rows = []
@@ -153,11 +171,11 @@ class ColumnBases(TransformerMixin, BaseEstimator):
             rows.append(inputs[np.resize(positions, width)])
         return sparse.vstack([*rows, inputs[self.rest_]])
 
-    def _joined(self, blocks: list[Any], values: np.ndarray) -> np.ndarray:
+    def _joined(self, blocks: list[TableLike], values: np.ndarray) -> np.ndarray:
         check_cells(len(values), sum(self.widths_), "The transform", "Make it smaller, or use a tree without it.")
         return np.hstack([*(as_frame(block).to_numpy(dtype=float) for block in blocks), values[:, self.rest_]])
 
-    def _positions(self, columns: list[Any], frame: Any) -> np.ndarray:
+    def _positions(self, columns: list[ColumnName], frame: pd.DataFrame) -> np.ndarray:
         found = []
         for name in columns:
             if name not in frame.columns and name not in range(frame.shape[1]):
@@ -169,13 +187,13 @@ class ColumnBases(TransformerMixin, BaseEstimator):
             found.append(outputs[0])
         return np.array(found, dtype=int)
 
-    def _build(self, spec: Any) -> Any:
+    def _build(self, spec: Transform) -> BaseEstimator:
         name, options = spec if isinstance(spec, tuple) else (spec, {})
         transformer = bare_transform(name, **options) if isinstance(name, str) else spec
         return seeded_copy(transformer, draw_seed(self.random_state))
 
     @staticmethod
-    def _check_domain(transformer: Any, values: np.ndarray, names: Any) -> None:
+    def _check_domain(transformer: BaseEstimator, values: np.ndarray, names: pd.Index) -> None:
         if getattr(transformer, "method", None) == "box-cox" and (values <= 0).any():
             name = names[np.flatnonzero((values <= 0).any(axis=0))[0]]
             raise ValueError(
@@ -183,7 +201,7 @@ class ColumnBases(TransformerMixin, BaseEstimator):
             )
 
 
-def make_transformers(spec: Any) -> list[Any]:
+def make_transformers(spec: Transforms) -> list[BaseEstimator]:
     """The chain of transformers that a `transformer=` argument stands for."""
     if spec is None:
         return []
