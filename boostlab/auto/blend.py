@@ -5,11 +5,11 @@ from scipy.optimize import nnls
 from scipy.special import stdtrit
 
 from boostlab.aliases import Array
-from boostlab.learners.process.model import tame
+from boostlab.learners.process.model import winsorise
 from boostlab.loss.base import Loss
 from boostlab.loss.residual import Absolute, Pinball, weighted_quantile
 
-STRAY = 0.2  # the prior's deviation for each weight; it only counts on small tables
+PRIOR_DEVIATION = 0.2  # the prior's deviation for each weight; it only counts on small tables
 ROUNDS = 30
 CERTAINTY = 0.975  # one-sided: a correction must beat the base by about two standard errors
 
@@ -30,15 +30,15 @@ def blend_weights(columns: Array, d: Array, weight: Array | None, loss: Loss, pr
     weights, offset = prior, measure.best_constant(d - columns @ prior, weight)
     for _ in range(ROUNDS):  # iteratively reweighted least squares
         left = d - columns @ weights - offset
-        tamed = tame(left)  # one wild row must not make all the evidence look weak
-        typical = np.average(np.abs(tamed), weights=weight)
+        clipped = winsorise(left)  # one wild row must not make all the evidence look weak
+        typical = np.average(np.abs(clipped), weights=weight)
         if typical <= 1e-9:
             break
-        slope = np.where(left > 0, level, 1 - level) / measure.mean(tamed, 0.0, weight)
-        pull = share * slope / np.maximum(np.abs(left), knee * typical)
-        centres, centre, root = pull @ columns / pull.sum(), pull @ d / pull.sum(), np.sqrt(pull)
-        system = np.vstack([(columns - centres) * root[:, None], np.eye(len(prior)) / STRAY])
-        weights = nnls(system, np.r_[(d - centre) * root, prior / STRAY], maxiter=100)[0]
+        slope = np.where(left > 0, level, 1 - level) / measure.mean(clipped, 0.0, weight)
+        mass = share * slope / np.maximum(np.abs(left), knee * typical)
+        centres, centre, root = mass @ columns / mass.sum(), mass @ d / mass.sum(), np.sqrt(mass)
+        system = np.vstack([(columns - centres) * root[:, None], np.eye(len(prior)) / PRIOR_DEVIATION])
+        weights = nnls(system, np.r_[(d - centre) * root, prior / PRIOR_DEVIATION], maxiter=100)[0]
         offset = centre - centres @ weights
     return np.asarray(weights)
 
@@ -52,10 +52,12 @@ def blend_offset(columns: Array, weights: Array, d: Array, weight: Array | None,
     if not weights.any():
         return loss.best_constant(left, weight)
     level = float(np.average(columns @ weights, weights=weight) * (1 / weights.sum() - 1))
-    pull = loss.fixed_at(left, level, weight).pseudo_residual(left, level)
+    gradient = loss.fixed_at(left, level, weight).pseudo_residual(left, level)
     share, labels = np.ones(len(d)) if weight is None else weight, np.arange(len(d))
     return (
-        loss.best_constant(left, weight) if _is_clear(pull, share, labels) or _is_clear(-pull, share, labels) else level
+        loss.best_constant(left, weight)
+        if _is_clear(gradient, share, labels) or _is_clear(-gradient, share, labels)
+        else level
     )
 
 
@@ -67,14 +69,14 @@ def beats_base(before: Array, after: Array, weight: Array | None, clusters: Arra
     share = np.ones(len(before)) if weight is None else weight
     labels = np.unique(clusters, return_inverse=True)[1]
     chosen = np.zeros(before.shape[1], dtype=bool)
-    hearings = [(loss, before.T, after.T)]
+    tests = [(loss, before.T, after.T)]
     if not isinstance(loss, Pinball):
-        # A few wild rows can drown any evidence in the squared error, so the absolute error is heard too. It is taken
+        # A few wild rows can drown any evidence in the squared error, so the absolute error is tested too. It is taken
         # about the median, or mere drift from the mean of skewed noise towards its median would count as a gain.
         olds, news = (np.array([d - weighted_quantile(d, weight, 0.5) for d in each.T]) for each in (before, after))
         helps = np.average(np.abs(before) - np.abs(after), axis=0, weights=weight) > 0
-        hearings.append((Absolute(), olds, np.where(helps[:, None], news, olds)))
-    for measure, olds, news in hearings:
+        tests.append((Absolute(), olds, np.where(helps[:, None], news, olds)))
+    for measure, olds, news in tests:
         gains = np.zeros(before.shape)
         for j, (old, new) in enumerate(zip(olds, news, strict=True)):
             fixed = measure.fixed_at(old, 0.0, weight)

@@ -1,36 +1,32 @@
 """The learners that `BoostedRegressorCV` tries. Each gives its correction as a series of stages."""
 
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, replace
-from itertools import islice
-from typing import Any
+from dataclasses import dataclass
 
 import numpy as np
 
-from boostlab.aliases import Array
+from boostlab.aliases import Array, Rows
 from boostlab.auto.problem import Problem
-from boostlab.boosting.stages import Expansion, Recipe, boost
+from boostlab.evaluation.batches import Batch, Booster, held_out_path
 from boostlab.evaluation.jobs import pulse
-from boostlab.learners.histogram import HistogramTree
 from boostlab.learners.process.model import fit_processes
 from boostlab.learners.trend import Trend, fit_trends
-from boostlab.loss.line_search import LineSearch
 from boostlab.loss.residual import Huber, Pinball
+from boostlab.protocols import Predictor
 
-PATIENCE = 3
 PROCESS_COLUMNS = 32
 PROCESS_ROWS = 200_000
 
 
 @dataclass(frozen=True)
 class Fit:
-    """One target's stages, which may be fitted as they are taken. Each has a `predict`.
+    """One target's stages, which may be fitted as they are taken.
 
     A learner of the centre also gives the `spread` along which it can be moved to a quantile.
     """
 
-    stages: Iterable[Any]
-    spread: Any = None
+    stages: Iterable[Predictor]
+    spread: Predictor | None = None
     narrowing: float = 1.0  # its errors over those of the folds' fits, which had fewer rows
 
 
@@ -64,9 +60,9 @@ class Process(Candidate):
     prior = 0.8
 
     def fit(self, problem: Problem) -> Iterator[Fit]:
-        rows: Any = slice(None)
+        rows: Rows = slice(None)
         if len(problem.X) > PROCESS_ROWS:
-            rows = np.random.default_rng(problem.seed).choice(len(problem.X), PROCESS_ROWS, replace=False)
+            rows = np.random.default_rng(problem.seed).choice(len(problem.X), PROCESS_ROWS=False)
         weight, groups = (None if each is None else each[rows] for each in (problem.weight, problem.groups))
         fits = fit_processes(
             problem.X[rows],
@@ -86,55 +82,28 @@ class Process(Candidate):
 
 
 @dataclass(frozen=True)
-class Batch:
-    """Consecutive trees, shown as one stage."""
-
-    trees: Expansion
-    offset: float
-
-    def predict(self, X: Array) -> Array:
-        out = np.full(len(X), self.offset)
-        self.trees.add_to(out, X, 0, len(self.trees))
-        return out
-
-
-@dataclass(frozen=True)
 class Trees(Candidate):
     name: str
-    depth: int
-    leaf_rows: int
-    columns: float
-    rate: float
-    subsample: float
+    booster: Booster
     robust: bool  # Huber's loss in place of the squared or the absolute error
-    batches: int = 25  # the nth ends at n² trees, so that early stages are small and late ones still show
     stops_early = True
 
     def fit(self, problem: Problem) -> Iterator[Fit]:
-        leaf_rows = max(1, min(self.leaf_rows, len(problem.X) // 10))
-        tree = HistogramTree(self.depth, leaf_rows, max_features=self.columns, n_jobs=1)
-        fitter = tree.prepare(problem.X, problem.weight)
-        return (Fit(self._batches(fitter, problem, problem.target(j))) for j in range(problem.R.shape[1]))
+        return map(Fit, self.batches(problem))
 
-    def _batches(self, fitter: Any, problem: Problem, y: Array) -> Iterator[Batch]:
-        is_quantile = type(problem.loss) is Pinball
-        loss = Huber() if self.robust and not is_quantile else problem.loss
-        offset = loss.best_constant(y, problem.weight)
-        recipe = Recipe(loss, loss, LineSearch(), self.rate, self.subsample, rescale=True)
-        stages = boost(fitter, y, np.full(len(y), offset), problem.weight, recipe, problem.seed)
-        for batch in range(self.batches):
-            trees = Expansion()
-            for stage in islice(stages, 2 * batch + 1):
-                trees.append(stage.learner, stage.step, stage.coef, stage.gain)
-                pulse()
-            yield Batch(trees, 0.0 if batch else offset)
+    def batches(self, problem: Problem) -> Iterator[Iterator[Batch]]:
+        fitter = self.booster.prepare(problem.X, problem.weight)
+        loss = Huber() if self.robust and type(problem.loss) is not Pinball else problem.loss
+        for j in range(problem.R.shape[1]):
+            yield self.booster.batches(fitter, loss, problem.target(j), problem.weight, problem.seed)
 
     def settings(self, n_stages: int) -> str:
-        return f"{n_stages**2} trees of depth {self.depth}, learning rate {self.rate}"
+        return f"{n_stages**2} trees of depth {self.booster.depth}, learning rate {self.booster.rate}"
 
 
-SHALLOW = Trees("shallow trees", depth=3, leaf_rows=5, columns=1.0, rate=0.08, subsample=0.7, robust=True)
-DEEP = Trees("deep trees", depth=7, leaf_rows=8, columns=0.4, rate=0.05, subsample=1.0, robust=False)
+SHALLOW = Trees("shallow trees", Booster(depth=3, leaf_rows=5, rate=0.08, subsample=0.7), robust=True)
+DEEP = Trees("deep trees", Booster(depth=7, leaf_rows=8, rate=0.05, columns=0.4), robust=False)
+SCOUT = Trees("scouting trees", Booster(depth=4, leaf_rows=8, rate=0.15, columns=0.4, n_batches=7), robust=True)
 CANDIDATES = [Process(), SHALLOW, DEEP, Linear()]
 
 
@@ -144,8 +113,8 @@ def _useful_columns(problem: Problem) -> Array:
     if n_columns <= PROCESS_COLUMNS:
         return np.arange(n_columns)
     use = np.zeros(n_columns)
-    for fit in replace(DEEP, depth=4, rate=0.15, robust=True).fit(problem):
-        for batch in islice(fit.stages, 7):
+    for batches in SCOUT.batches(problem):
+        for batch in batches:
             use += np.array(batch.trees.gains) @ [tree.feature_importances_ for tree in batch.trees.learners]
     return np.sort(np.argsort(-use, kind="stable")[:PROCESS_COLUMNS])
 
@@ -162,22 +131,11 @@ def try_candidate(candidate: Candidate, problem: Problem, X_test: Array, R_test:
     """Fit to `problem` and predict the held-out rows, whose residuals only say when more stages would be wasted."""
     trials, X_test = [], X_test.astype(float)
     for fit, d in zip(candidate.fit(problem), R_test.T, strict=True):
-        path, losses, total = [], [], np.zeros(len(d))
-        measure = problem.loss.fixed_at(d, 0.0, None)
-        for stage in fit.stages:
-            total = total + stage.predict(X_test)
-            path.append(total)
-            losses.append(measure.mean(d, total))
-            if candidate.stops_early and len(losses) - np.argmin(losses) > PATIENCE + 1:
-                break
-        if not np.isfinite(total).all():
+        if candidate.stops_early:
+            path = held_out_path(fit.stages, X_test, problem.loss, d)
+        else:
+            path = np.array([sum(stage.predict(X_test) for stage in fit.stages)])
+        if not np.isfinite(path[-1]).all():
             raise ValueError("It predicted blanks or infinities.")
-        spread = None if fit.spread is None else fit.spread.predict(X_test)
-        trials.append(Trial(np.array(path if candidate.stops_early else [total]), spread))
+        trials.append(Trial(path, None if fit.spread is None else fit.spread.predict(X_test)))
     return trials
-
-
-def stack_paths(trials: list[Trial]) -> Array:
-    """The folds' paths side by side. One that stopped early keeps its last prediction."""
-    steps = np.arange(max(len(trial.path) for trial in trials))
-    return np.hstack([trial.path[np.minimum(steps, len(trial.path) - 1)] for trial in trials])

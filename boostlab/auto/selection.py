@@ -1,14 +1,15 @@
 """From the candidates' out-of-fold predictions to a choice for each target, and a report of it."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from boostlab.aliases import Array
+from boostlab.aliases import Array, ColumnName
 from boostlab.auto.blend import beats_base, blend_offset, blend_weights
-from boostlab.auto.candidates import Candidate, Trial, stack_paths
+from boostlab.auto.candidates import Candidate, Trial
+from boostlab.evaluation.batches import stack_paths
 from boostlab.loss.base import Loss
 from boostlab.loss.residual import Pinball
 
@@ -59,7 +60,7 @@ class Selection:
         ]
 
     def _tune(self, candidate: Candidate, trials: list[Trial], d: Array) -> Member:
-        path = stack_paths(trials)
+        path = stack_paths([trial.path for trial in trials])
         measure = self.loss.fixed_at(d, path[-1], self.weight)
         best = int(np.argmin([measure.mean(d, each, self.weight) for each in path]))
         correction, shift = path[best], 0.0
@@ -81,7 +82,13 @@ class Selection:
         offset = blend_offset(columns, weights, d, self.weight, self.loss)
         return Choice(members, weights, offset, d - columns @ weights - offset)
 
-    def table(self, names: list[Any], errors: dict[Candidate, str], residual: Any, measure: Loss) -> pd.DataFrame:
+    def table(
+        self,
+        names: list[ColumnName],
+        errors: dict[Candidate, str],
+        residual: Callable[[int, Array], Array],
+        measure: Loss,
+    ) -> pd.DataFrame:
         """A row for each target and candidate. ``residual(j, correction)`` gives residuals in y's units."""
         rows = []
         for j, (name, blend, choice) in enumerate(zip(names, self.blends, self.choices, strict=True)):
@@ -99,7 +106,7 @@ class Selection:
             rows += [[name, each.name, "", 0.0, np.nan, np.nan, np.nan, error] for each, error in errors.items()]
         return pd.DataFrame(rows, columns=["target", "candidate", "settings", "weight", "mae", "rmse", "loss", "error"])
 
-    def summary(self, names: list[Any], errors: dict[Candidate, str]) -> str:
+    def summary(self, names: list[ColumnName], errors: dict[Candidate, str]) -> str:
         """What was chosen, in a sentence or two."""
         notes = [f"the {each.name} failed and {'were' if each.stops_early else 'was'} skipped" for each in errors]
         if not self.kept.any():

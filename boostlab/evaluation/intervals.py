@@ -1,18 +1,18 @@
 """Prediction bands: conformal ones from out-of-fold residuals, and ordered ones from quantile fits."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from itertools import islice
-from typing import Any
 
 import numpy as np
 from scipy.special import stdtrit
+from sklearn.utils.validation import check_is_fitted
 
-from boostlab.aliases import Array
-from boostlab.auto.candidates import Trees, stack_paths, try_candidate
-from boostlab.auto.problem import Problem
-from boostlab.loss.residual import Squared
+from boostlab.aliases import Array, Rows, TableLike
+from boostlab.boosting.model import StagedModel
+from boostlab.evaluation.batches import Batch, Booster, held_out_path, stack_paths
+from boostlab.loss.residual import Pinball, Squared
 
-WIDTHS = Trees("widths", depth=2, leaf_rows=20, columns=1.0, rate=0.1, subsample=1.0, robust=False, batches=10)
+WIDTHS = Booster(depth=2, leaf_rows=20, rate=0.1, n_batches=10)
 WIDTH_FOLDS = 5
 FEWEST_ROWS = 80  # with fewer, a band has one width
 MOST_ROWS = 20_000
@@ -26,7 +26,7 @@ class Band:
         rng = np.random.default_rng(seed)
         rows = rng.permutation(len(X))[:MOST_ROWS]
         X, residual = X[rows], residual[rows]
-        self.stages: list[Any] = []
+        self.stages: list[Batch] = []
         roots = np.sqrt(np.abs(residual))  # far nearer to normal than the sizes themselves
         widths = np.ones(len(X))
         labels = np.unique(clusters[rows], return_inverse=True)[1]
@@ -38,16 +38,17 @@ class Band:
     def _fit_widths(self, X: Array, roots: Array, fold: Array, seed: int) -> Array:
         """Fit the trees, if they help, and return each row's width from trees that did not see it."""
 
-        def problem(rows: Any) -> Problem:
-            return Problem(X[rows], roots[rows, None].astype(np.float32), None, None, Squared(), seed, 1.0)
+        def batches(rows: Rows) -> Iterator[Batch]:
+            rounded = roots[rows].astype(np.float32).astype(float)
+            return WIDTHS.batches(WIDTHS.prepare(X[rows], None), Squared(), rounded, None, seed)
 
         tests = [np.flatnonzero(fold == i) for i in range(WIDTH_FOLDS)]
-        trials = [try_candidate(WIDTHS, problem(fold != i), X[t], roots[t, None])[0] for i, t in enumerate(tests)]
-        path = stack_paths(trials)[:, np.argsort(np.concatenate(tests))]
+        paths = [held_out_path(batches(fold != i), X[test], Squared(), roots[test]) for i, test in enumerate(tests)]
+        path = stack_paths(paths)[:, np.argsort(np.concatenate(tests))]
         errors = ((path - roots) ** 2).mean(axis=1)
         if errors.min() >= (1 - LEAST_GAIN) * roots.var():
             return np.ones(len(X))
-        self.stages = list(islice(next(WIDTHS.fit(problem(slice(None)))).stages, int(errors.argmin()) + 1))
+        self.stages = list(islice(batches(slice(None)), int(errors.argmin()) + 1))
         return _width(path[errors.argmin()])
 
     def margins(self, X: Array, coverage: float) -> tuple[Array, Array]:
@@ -64,11 +65,11 @@ class Band:
         return float(middle + (value - middle) * abs(stdtrit(n - 1, level) / stdtrit(n - 1, 1 / (n + 1))))
 
 
-def _width(root: Any) -> Array:
+def _width(root: Array | float) -> Array:
     return np.asarray(np.maximum(root, 0.15) ** 2)
 
 
-def predict_quantiles(models: Iterable[Any], X: Any) -> Array:
+def predict_quantiles(models: Iterable[StagedModel], X: TableLike) -> Array:
     """The predictions of fitted quantile models, one after another, and never crossing.
 
     Wherever fits at different levels cross, their values are sorted, which cannot raise their total pinball loss.
@@ -90,8 +91,9 @@ def predict_quantiles(models: Iterable[Any], X: Any) -> Array:
     return np.sort(predictions, axis=0)[np.argsort(np.argsort(levels))]
 
 
-def _level(model: Any) -> float:
-    loss = getattr(model, "loss", None)
-    if loss not in ("quantile", "lad"):
-        raise ValueError(f"Each model needs loss='quantile', or 'lad' for the median; one has loss={loss!r}.")
-    return float(model.quantile) if loss == "quantile" else 0.5
+def _level(model: StagedModel) -> float:
+    check_is_fitted(model)
+    loss = model.losses_[0]
+    if not isinstance(loss, Pinball):
+        raise ValueError(f"Each model needs loss='quantile', or 'lad' for the median; one has loss={loss.name!r}.")
+    return loss.quantile

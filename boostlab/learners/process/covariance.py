@@ -78,10 +78,10 @@ class Covariance:
 
     @classmethod
     def from_parameters(cls, parameters: Array) -> Self:
-        smooth, rough, linear, noise, group, *reach = np.exp(parameters[:7])
+        smooth, rough, linear, noise, group, *decay_rates = np.exp(parameters[:7])
         by_column = parameters[7:].reshape(4, -1)
         n_columns = by_column.shape[1]
-        weights = np.array(reach)[:, None] * np.exp(RELEVANCE * by_column[:2]) / n_columns
+        weights = np.array(decay_rates)[:, None] * np.exp(RELEVANCE * by_column[:2]) / n_columns
         return cls(smooth, rough, linear / n_columns, noise, group, *weights, *by_column[2:] * DRIFT / n_columns**0.5)
 
     @staticmethod

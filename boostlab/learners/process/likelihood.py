@@ -7,13 +7,14 @@ import numpy as np
 from scipy.linalg import cho_solve, cholesky, lapack
 from scipy.optimize import OptimizeResult, minimize
 
+from boostlab.aliases import Array
 from boostlab.learners.process.cells import Cells
-from boostlab.learners.process.covariance import CONSTANT, Array, Covariance, Points
+from boostlab.learners.process.covariance import CONSTANT, Covariance, Points
 
 BLOCK_ROWS = 300
 STEPS = 20  # in each round
 SCOUT, ROUNDS = 0.25, (0.4, 1.0)  # the share of the rows that each round of the search sees
-REACH = 7  # how many of the prior's deviations a parameter may move
+BOUND = 7  # how many of the prior's deviations a parameter may move
 JITTER = 1e-8  # of the signal's variance: keeps noise-free problems solvable
 SHARING = 0.5  # how far a target's parameters may stray from the common ones, as a share of the prior's deviation
 
@@ -62,17 +63,23 @@ class _Block:
         value = np.vdot(dual, Y) / 2 + n_targets * np.log(factor.diagonal() * size).sum()
 
         half = lapack.dpotri(factor, lower=True, overwrite_c=True)[0]
-        pull = np.ascontiguousarray(half + half.T)  # becomes the gradient in each entry of the matrix
-        np.fill_diagonal(pull, half.diagonal())
-        pull *= n_targets / 2
-        pull -= (dual / 2) @ dual.T
-        on_noise, on_smooth = pull.diagonal() * noise, np.vdot(pull, smooth)
-        on_group = 0.0 if self.same_group is None else covariance.group * pull[self.same_group].sum()
-        rough *= pull
-        slope *= pull
+        sensitivity = np.ascontiguousarray(half + half.T)  # becomes the gradient in each entry of the matrix
+        np.fill_diagonal(sensitivity, half.diagonal())
+        sensitivity *= n_targets / 2
+        sensitivity -= (dual / 2) @ dual.T
+        on_noise, on_smooth = sensitivity.diagonal() * noise, np.vdot(sensitivity, smooth)
+        on_group = 0.0 if self.same_group is None else covariance.group * sensitivity[self.same_group].sum()
+        rough *= sensitivity
+        slope *= sensitivity
         values = points.values
         on_distance = slope.sum(axis=1) @ values**2 - ((slope @ values) * values).sum(axis=0)
-        variances = [on_smooth, rough.sum(), covariance.linear * np.vdot(pull, self.products), on_noise.sum(), on_group]
+        variances = [
+            on_smooth,
+            rough.sum(),
+            covariance.linear * np.vdot(sensitivity, self.products),
+            on_noise.sum(),
+            on_group,
+        ]
         by_column = [
             -5 / 3 * covariance.smooth_weights * on_distance,
             -covariance.rough_weights * (self.gaps @ rough.astype(np.float32).ravel()),
@@ -135,6 +142,6 @@ class _Search:
             values, gradients = zip(*(block.misfit(covariance, Y) for block in blocks), strict=True)
             return (sum(values) + z @ z / 2) / scale, (sum(gradients) + z / self.deviation) / scale
 
-        bounds = self.mean[:, None] + np.outer(self.deviation, [-REACH, REACH])
+        bounds = self.mean[:, None] + np.outer(self.deviation, [-BOUND, BOUND])
         options = {"maxfun": STEPS, "maxiter": STEPS, "ftol": 1e-5}
         return minimize(misfit, start, jac=True, method="L-BFGS-B", bounds=bounds, options=options)

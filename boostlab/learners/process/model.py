@@ -5,7 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from boostlab.learners.process.covariance import Array, Covariance, Points, Views
+from boostlab.aliases import Array
+from boostlab.learners.process.covariance import Covariance, Points, Views
 from boostlab.learners.process.likelihood import Rows, likeliest
 from boostlab.learners.process.posterior import LocalTerm, Posterior, Term
 from boostlab.learners.trend import fit_trends
@@ -73,10 +74,10 @@ def fit_processes(
 
     Outliers are discounted. `effort`, up to 1, scales the work on a large table.
     """
-    rng, tamed = np.random.default_rng(seed), tame(Y)
-    centres = np.average(tamed, axis=0, weights=weight)
-    units = np.sqrt(np.average((tamed - centres) ** 2, axis=0, weights=weight))
-    standard = (tamed - centres) / np.where(units > 0, units, 1.0)
+    rng, clipped = np.random.default_rng(seed), winsorise(Y)
+    centres = np.average(clipped, axis=0, weights=weight)
+    units = np.sqrt(np.average((clipped - centres) ** 2, axis=0, weights=weight))
+    standard = (clipped - centres) / np.where(units > 0, units, 1.0)
     inputs = Inputs(X, standard, weight, columns)
     rows = Rows(inputs.views(inputs.training), np.ones(len(X)) if weight is None else weight, groups)
     covariances = likeliest(rows, standard, round(TUNING_ROWS * effort), rng, pulse)
@@ -96,14 +97,14 @@ def fit_processes(
 def _solve(posterior: Posterior, order: Array, effort: float) -> list[Term | LocalTerm]:
     if len(order) <= EXACT_ROWS * max(effort, 0.25) ** 0.25:
         return posterior.exact(order)
-    # Cells shrink as the table grows, which holds the time nearly level until they reach their least size.
+    # Cells shrink as the table grows, which holds the time nearly level until they limit their least size.
     size = int(np.clip(EXACT_ROWS**2 * effort / len(order), 200, 1000))
     return posterior.by_cells(order[:size], 2 * size)
 
 
-def tame(Y: Array) -> Array:
+def winsorise(Y: Array) -> Array:
     """Y, or each of its columns, with wild values cut down."""
     middle = np.median(Y, axis=0)
-    reach = WILD * np.quantile(np.abs(Y - middle), 0.9, axis=0)
-    reach = np.where(reach > 0, reach, np.inf)
-    return np.clip(Y, middle - reach, middle + reach)
+    limit = WILD * np.quantile(np.abs(Y - middle), 0.9, axis=0)
+    limit = np.where(limit > 0, limit, np.inf)
+    return np.clip(Y, middle - limit, middle + limit)

@@ -7,8 +7,9 @@ import numpy as np
 from scipy.linalg import cho_solve, cholesky, solve_triangular
 from sklearn.utils import gen_batches
 
+from boostlab.aliases import Array
 from boostlab.learners.process.cells import Cells
-from boostlab.learners.process.covariance import Array, Covariance, Points
+from boostlab.learners.process.covariance import Covariance, Points
 from boostlab.learners.process.likelihood import JITTER, Rows
 
 TAIL = 4  # the degrees of freedom of the Student noise that discounts outliers
