@@ -1,18 +1,21 @@
 """Which rows to hold out: at random, by group, by time, or beyond the range of a column."""
 
-from dataclasses import dataclass
-from typing import Any
+from dataclasses import dataclass, replace
+from typing import TypeAlias
 
 import numpy as np
 import pandas as pd
 from pandas.util import hash_pandas_object
 
-from boostlab.aliases import Array, Table
+from boostlab.aliases import Array, ColumnName, Table, TableLike
+from boostlab.features.columns import column_kind, column_numbers, unplain_positions
 from boostlab.inputs import match_rows, require_finite
 from boostlab.names import unknown
 from boostlab.options import check_number
 
 SPLITS = ("shuffled", "grouped", "ordered", "range")
+FEWEST_DATES = 6  # enough for five ordered folds
+Columns: TypeAlias = ColumnName | list[ColumnName]
 
 
 @dataclass(frozen=True)
@@ -22,6 +25,21 @@ class Splitter:
     kind: str
     units: Array  # each row's unit, numbered from 0; in order for the ordered and range splits
     seed: int
+    by: tuple[ColumnName, ...] = ()  # the columns of X that gave the units, if any did
+    is_default: bool = False  # whether the table's dates chose it, and not the user
+
+    @property
+    def note(self) -> str:
+        """A sentence for the user if the split is one that they did not ask for and would not assume, or else ""."""
+        if not self.is_default:
+            return ""
+        return (
+            f"The latest rows by {self.by[0]!r} were held out, as the table has dates. Set split to choose otherwise."
+        )
+
+    @property
+    def n_units(self) -> int:
+        return int(self.units.max()) + 1
 
     def holdout(self, fraction: float) -> tuple[Array, Array]:
         """Training and held-out row positions. Ordered and range splits hold out the last or highest rows."""
@@ -45,7 +63,7 @@ class Splitter:
 
     def subset(self, rows: Array) -> "Splitter":
         """The same kind of split, within `rows`."""
-        return Splitter(self.kind, np.unique(self.units[rows], return_inverse=True)[1], self.seed)
+        return replace(self, units=np.unique(self.units[rows], return_inverse=True)[1])
 
     def _blocks(self, cuts: Array) -> Array:
         """Each row's block, where blocks are runs of whole units that end near the fractions `cuts` of the rows."""
@@ -69,13 +87,19 @@ class Splitter:
 
 
 def make_splitter(
-    X: Table, split: str | None, split_by: Any = None, groups: Any = None, seed: int = 0, Y: Array | None = None
+    X: Table,
+    split: str | None,
+    split_by: Columns = None,
+    groups: TableLike | None = None,
+    seed: int = 0,
+    Y: Array | None = None,
 ) -> Splitter:
     """A splitter for the rows of X.
 
     The values that define the split come from the column `split_by` or from `groups`. With `split=None`, they
-    mean a grouped split. An ordered split without them follows the order of the rows. A shuffled split keeps
-    copies of a row together; pass the targets as `Y` unless X holds them.
+    mean a grouped split; without them it is ordered by `date_column`, or shuffled if X has none. An ordered split that
+    is asked for without them follows the order of the rows. A shuffled split keeps copies of a row together; pass the
+    targets as `Y` unless X holds them.
 
     >>> make_splitter(np.zeros((5, 1)), "ordered").holdout(0.4)
     (array([0, 1, 2]), array([3, 4]))
@@ -84,7 +108,13 @@ def make_splitter(
         raise ValueError("Give the split's values once: as the column split_by, or as groups.")
     if isinstance(groups, str) or (isinstance(groups, list) and len(groups) != len(X)):
         raise ValueError(f"groups needs a value for each of the {len(X)} rows. To name columns of X, use split_by.")
-    keys = groups if split_by is None else _column(X, split_by)
+    if split is None and split_by is None and groups is None and (date := date_column(X)) is not None:
+        seconds = column_numbers(pd.DataFrame(X)[date], "date")
+        # A row without a date cannot be shown to be later, so it is never held out.
+        units = np.unique(np.where(np.isnan(seconds), np.nanmin(seconds), seconds), return_inverse=True)[1]
+        return Splitter("ordered", units, seed, (date,), is_default=True)
+    by = () if split_by is None else tuple(split_by) if isinstance(split_by, list) else (split_by,)
+    keys = groups if split_by is None else _columns(X, by)
     kind = ("shuffled" if keys is None else "grouped") if split is None else split
     if kind not in SPLITS:
         raise unknown("split", kind, SPLITS)
@@ -94,13 +124,35 @@ def make_splitter(
         return Splitter(kind, _copies(X, Y) if kind == "shuffled" else np.arange(len(X)), seed)
     if kind == "shuffled":
         raise ValueError("A shuffled split would ignore the groups. Choose split='grouped', or drop them.")
-    return Splitter(kind, _number_units(match_rows(keys, X, "groups"), X, kind), seed)
+    return Splitter(kind, _number_units(match_rows(keys, X, "groups"), X, kind), seed, by)
+
+
+def date_column(X: Table) -> ColumnName | None:
+    """The column by which X is split unless the user chooses: its dates, if it has enough, in most of its rows.
+
+    Of several, such as a birth and a visit, it is the latest: the nearest to when the row was recorded.
+
+    >>> date_column(pd.DataFrame({"x": range(9), "day": [f"2024-03-0{i + 1}" for i in range(9)]}))
+    'day'
+    """
+    if not isinstance(X, pd.DataFrame) and X.dtype.kind in "fiub":
+        return None
+    frame, medians = pd.DataFrame(X, copy=False), {}
+    for j in unplain_positions(frame):
+        column = frame.iloc[:, j]
+        if column_kind(column) == "date":
+            seconds = pd.Series(column_numbers(column, "date"))
+            if seconds.nunique() >= FEWEST_DATES and seconds.count() > len(seconds) / 2:
+                medians[frame.columns[j]] = seconds.median()
+    return max(medians, key=medians.__getitem__, default=None)
 
 
 def split_table(
-    table: pd.DataFrame, test_size: float = 0.25, split: str | None = None, by: Any = None, seed: int = 0
+    table: pd.DataFrame, test_size: float = 0.25, split: str | None = None, by: Columns = None, seed: int = 0
 ) -> tuple[pd.DataFrame, pd.DataFrame]:
     """Training and held-out rows: "shuffled", or "grouped", "ordered" or "range" by one column or several.
+
+    With neither `split` nor `by`, a table with dates holds out its latest rows, and any other is shuffled.
 
     >>> train, test = split_table(pd.DataFrame({"year": [2003, 2001, 2004, 2002]}), 0.25, "ordered", by="year")
     >>> test["year"].tolist()
@@ -122,16 +174,15 @@ def _copies(X: Table, Y: Array | None) -> Array:
     return np.arange(len(X))
 
 
-def _column(X: Table, name: Any) -> Any:
+def _columns(X: Table, names: tuple[ColumnName, ...]) -> pd.DataFrame:
     frame = pd.DataFrame(X, copy=False)
-    names = name if isinstance(name, list) else [name]
     for each in names:
         if each not in frame.columns:
             raise unknown("split_by column", each, frame.columns)
-    return frame[names]
+    return frame[list(names)]
 
 
-def _number_units(keys: Any, X: Table, kind: str) -> Array:
+def _number_units(keys: TableLike, X: Table, kind: str) -> Array:
     frame = pd.DataFrame(keys).infer_objects().reset_index(drop=True)
     blank = np.where(frame.isna(), np.nan, 0)
     require_finite(blank, X, f"The column of the {kind} split is blank", "Drop or fill those rows.")

@@ -16,7 +16,7 @@ from sklearn.utils import Tags, check_random_state
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from boostlab.aliases import Seed, Table, TableLike
-from boostlab.features.encoding import check_cells
+from boostlab.features.columns import check_cells
 from boostlab.features.lineage import Feature
 from boostlab.options import check_number
 

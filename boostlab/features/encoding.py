@@ -1,113 +1,83 @@
 """Turning a table with text, dates and blanks into numbers."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
-from typing import Self
+from dataclasses import dataclass
+from functools import partial
+from typing import Self, TypeAlias
 
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
-from pandas.api.types import infer_dtype
 from scipy import sparse
 from sklearn.base import BaseEstimator, TransformerMixin
 
-from boostlab.aliases import TableLike
+from boostlab.aliases import Array, TableLike
+from boostlab.features.categories import MAX_INDICATORS, Categories, fit_categories
+from boostlab.features.columns import (
+    as_frame,
+    check_cells,
+    column_kind,
+    column_labels,  # noqa: F401
+    column_numbers,
+    is_plain,
+    unplain_positions,
+)
+from boostlab.features.dates import Dates, fit_dates
+from boostlab.features.evidence import Evidence, Units, binned
+from boostlab.features.identifiers import group_labels
 from boostlab.features.lineage import Feature, names_out
 
-MAX_CELLS = 250_000_000  # 2 GB of float64
-MAX_INDICATORS = {"trees": 12, "numbers": 100}
-_NUMBERS = {"floating", "integer", "mixed-integer-float", "decimal", "boolean", "empty"}
-
-
-def check_cells(n_rows: int, n_columns: int, what: str, alternative: str) -> None:
-    if n_rows * n_columns > MAX_CELLS:
-        raise ValueError(
-            f"{what} would make {n_rows:,} rows of {n_columns:,} features; "
-            f"the limit is {MAX_CELLS:,} numbers. {alternative}"
-        )
-
-
-def column_kind(column: pd.Series) -> str:
-    """One of "number", "date" and "text"."""
-    if column.dtype.kind in "fiubm":
-        return "number"
-    inferred = "datetime" if column.dtype.kind == "M" else infer_dtype(column, skipna=True)
-    if inferred in ("datetime", "datetime64", "date", "period"):
-        return "date"
-    if inferred == "complex":
-        raise ValueError(f"Complex data not supported: column {column.name!r}.")
-    return "number" if inferred in _NUMBERS else "text"
-
-
-def column_numbers(column: pd.Series, kind: str) -> np.ndarray:
-    """A number or date column as floats, with NaN for blanks. Dates and durations are in seconds."""
-    try:
-        if kind == "date":
-            stamps = column.dt.to_timestamp() if isinstance(column.dtype, pd.PeriodDtype) else column
-            column = pd.to_datetime(stamps, utc=True, format="ISO8601") - pd.Timestamp(0, tz="UTC").as_unit("s")
-        if column.dtype.kind == "m":
-            column = column.dt.total_seconds()
-        return np.asarray(column.to_numpy(dtype=float, na_value=np.nan))
-    except (TypeError, ValueError) as error:
-        raise ValueError(f"The column {column.name!r} should hold {kind}s, as it did in training: {error}") from None
-
-
-def column_labels(column: pd.Series) -> np.ndarray:
-    """A text column as strings, with None for blanks. A file may spell one category as 1, 1.0 or "1"."""
-    codes, values = pd.factorize(column)
-    labels = [str(int(v) if isinstance(v, float) and v.is_integer() else v) for v in values.tolist()]
-    return np.array([*labels, None], dtype=object)[codes]
-
-
-def as_frame(X: TableLike) -> pd.DataFrame:
-    if sparse.issparse(X):
-        check_cells(X.shape[0], X.shape[1], "The sparse transform", "Pass a learner object that takes sparse input.")
-        X = X.toarray()
-    return X if isinstance(X, pd.DataFrame) else pd.DataFrame(X, copy=False)
-
-
-def is_plain(X: TableLike) -> bool:
-    """Whether X holds only numpy numbers."""
-    dtypes = set(X.dtypes) if isinstance(X, pd.DataFrame) else {getattr(X, "dtype", None)}
-    return all(isinstance(dtype, np.dtype) and dtype.kind in "fiub" for dtype in dtypes)
+Inputs: TypeAlias = TableLike | sparse.sparray
+MOST_COLUMNS, N_BINS = 100, 24  # for taking other columns' effects out of a category's
 
 
 @dataclass(frozen=True)
-class _Column:
-    kind: str
-    levels: pd.Index | None = None
-    indicators: bool = False
+class _Label:
+    """A column that only labels the split's groups. It keeps its place, and is 0 in every row."""
 
-    def encode(self, column: pd.Series) -> np.ndarray:
-        if self.levels is None:
-            return column_numbers(column, self.kind)[:, None]
-        codes = self.levels.get_indexer(column_labels(column))[:, None]
-        return codes == np.arange(len(self.levels)) if self.indicators else np.where(codes < 0, np.nan, codes)
+    kinds = ("label",)
+
+    def encode(self, column: pd.Series) -> Array:
+        return np.zeros((len(column), 1))
 
     def derive(self, source: Feature) -> list[Feature]:
-        if self.levels is None:
-            return [replace(source, kind="date") if self.kind == "date" else source]
-        if self.indicators:
-            return [source.indicator(level) for level in self.levels]
-        ranks = dict(zip(self.levels, range(len(self.levels)), strict=True))
-        return [Feature(source.name, source.sources, "category", levels=ranks, rises=False)]
+        return [Feature(source.name, source.sources, "label")]
 
-    @property
-    def width(self) -> int:
-        return len(self.levels) if self.levels is not None and self.indicators else 1
+
+def depends_on_target(X: Inputs, splitter: Units | None = None) -> bool:
+    """Whether X's encoding may depend on the residuals or the split. If not, one encoding serves every target."""
+    if sparse.issparse(X):
+        return False
+    frame = as_frame(X)
+    if (
+        splitter is not None
+        and splitter.kind == "grouped"
+        and group_labels(frame, splitter.units, np.zeros(len(frame)))
+    ):
+        return True
+    for j in unplain_positions(frame):
+        column = frame.iloc[:, j]
+        kind = column_kind(column)
+        if kind == "date" or (kind == "text" and column.nunique() > MAX_INDICATORS["trees"]):
+            return True
+    return False
 
 
 class TableEncoder(TransformerMixin, BaseEstimator, auto_wrap_output_keys=None):
-    """Numbers for any learner. Text becomes indicators and dates become seconds; an unseen category is a blank.
+    """Numbers for any learner.
+
+    Text becomes indicators or, with many values, the mean of y for each. Dates become calendar parts and a time. A
+    column that only labels the groups of the split is hidden.
 
     Parameters
     ----------
     use : {"numbers", "trees"}
-        Trees get a text column with many values as one column of ranks. Others get its commonest values.
+        Trees get fewer indicators, and each calendar part as one column. Others get indicators and waves.
     fill : bool
         Put the median in blanks, and add a column that marks them.
     scale : bool
-        Centre and scale number and date columns. For trees this is robust, and only protects them from float32.
+        Centre and scale all but indicators and waves. For trees this is robust, and only protects them from float32.
+        Trees that need neither this nor `fill` get sparse input as it is.
     """
 
     def __init__(self, use: str = "numbers", fill: bool = True, scale: bool = True) -> None:
@@ -115,40 +85,62 @@ class TableEncoder(TransformerMixin, BaseEstimator, auto_wrap_output_keys=None):
         self.fill = fill
         self.scale = scale
 
-    def fit(self, X: TableLike, y: TableLike | None = None) -> Self:
-        self.fit_transform(X)
+    def fit(self, X: Inputs, y: TableLike | None = None) -> Self:
+        self.fit_transform(X, y)
         return self
 
-    def fit_transform(self, X: TableLike, y: TableLike | None = None) -> np.ndarray:
-        frame = as_frame(X)
-        self.n_features_in_, self.names_in_ = frame.shape[1], frame.columns
-        self.plain_ = is_plain(frame)
-        self.columns_ = [self._plan(column) for _, column in frame.items()]
-        widths = [column.width for column in self.columns_]
-        if not self.plain_:
-            check_cells(len(frame), sum(widths), "Encoding the text columns", "Use a tree, or drop some of them.")
-        source = np.repeat(np.arange(len(widths)), widths)
-        measured = np.repeat([not column.indicators for column in self.columns_], widths)
-        values = self._numbers(frame, source)
-        self.blank_ = np.flatnonzero(np.isnan(values).any(axis=0)) if self.fill else np.zeros(0, dtype=int)
-        self.fill_, self.centre_, self.size_ = np.zeros(len(source)), np.zeros(len(source)), np.ones(len(source))
-        for j in np.flatnonzero(measured) if self.fill or self.scale else ():
-            self.fill_[j], self.centre_[j], self.size_[j] = self._statistics(values[:, j])
-        self.source_ = np.concatenate([source, source[self.blank_]])
-        self.measured_ = np.concatenate([measured, np.zeros(len(self.blank_), dtype=bool)])
+    def fit_transform(
+        self,
+        X: Inputs,
+        y: TableLike | None = None,
+        sample_weight: Array | None = None,
+        splitter: Units | None = None,
+        curvature: Array | None = None,
+    ) -> Array:
+        """Fit, and encode the training rows out of fold, so that they differ a little from `transform`'s.
+
+        `y` is what the base misses, with a column per target. Under a link, pass the pseudo-residuals with their
+        `curvature`. The folds keep the `splitter`'s groups whole, and its stretches of time.
+        """
+        self.plans_: dict[int, Categories | Dates | _Label] = {}  # for the columns that are not just numbers
+        if self._keeps_sparse(X):
+            self._lay_out(pd.RangeIndex(np.shape(X)[1]))
+            return X
+        frame, out_of_fold = as_frame(X), {}
+        if splitter is not None and splitter.kind == "grouped":
+            residuals = None if y is None else np.asarray(y, dtype=float)
+            self.plans_ = dict.fromkeys(group_labels(frame, splitter.units, residuals), _Label())
+        kinds = {j: column_kind(frame.iloc[:, j]) for j in unplain_positions(frame) if j not in self.plans_}
+        needs_y = y is not None and set(kinds.values()) - {"number"}
+        evidence = Evidence.of(y, sample_weight, splitter, curvature) if needs_y else None
+        for j, kind in kinds.items():
+            if kind == "date":
+                self.plans_[j] = fit_dates(frame.iloc[:, j], self.use, evidence)
+            elif kind == "text":
+                others = partial(_as_factors, frame, kinds, j)
+                self.plans_[j], out_of_fold[j] = fit_categories(frame.iloc[:, j], self.use, evidence, others)
+        self._lay_out(frame.columns)
+        if self.plans_:
+            check_cells(len(frame), len(self.kinds_), "Encoding the text columns", "Use a tree, or drop some of them.")
+        values = self._numbers(frame)
+        for j, effects in out_of_fold.items():
+            values[:, self.starts_[j] : self.starts_[j] + effects.shape[1]] = effects
+        self._measure(values)
         return self._finish(values)
 
-    def transform(self, X: TableLike) -> np.ndarray:
-        return self._finish(self._numbers(X, self.source_))
+    def transform(self, X: Inputs) -> Array:
+        return X if self._keeps_sparse(X) and not self.plans_ else self._finish(self._numbers(as_frame(X)))
 
     def derive(self, inputs: Sequence[Feature]) -> list[Feature]:
-        features = [each for plan, source in zip(self.columns_, inputs, strict=True) for each in plan.derive(source)]
+        features = []
+        for j, source in enumerate(inputs):
+            features += self.plans_[j].derive(source) if j in self.plans_ else [source]
         marks = [features[j].indicator("blank") for j in self.blank_]
         if self.scale:
             features = list(map(Feature.scaled, features, self.centre_, self.size_))
         return features + marks
 
-    def get_feature_names_out(self, input_features: ArrayLike | None = None) -> np.ndarray:
+    def get_feature_names_out(self, input_features: ArrayLike | None = None) -> Array:
         return names_out(self, self.names_in_ if input_features is None else input_features)
 
     @property
@@ -157,52 +149,58 @@ class TableEncoder(TransformerMixin, BaseEstimator, auto_wrap_output_keys=None):
         n_out = len(self.source_)
         return sparse.csr_array((np.ones(n_out), (np.arange(n_out), self.source_)), (n_out, self.n_features_in_))
 
-    def _plan(self, column: pd.Series) -> _Column:
-        kind = column_kind(column)
-        if kind != "text":
-            return _Column(kind)
-        counts = pd.Series(column_labels(column), dtype=object).value_counts(sort=False).sort_index()
-        limit = MAX_INDICATORS[self.use]
-        if len(counts) > limit and self.use == "trees":
-            return _Column(kind, counts.index.astype(object))
-        if len(counts) > limit:  # a value seen once, such as a row's name, says nothing of other rows
-            counts = counts[counts > 1].nlargest(limit) if counts.max() > 1 else counts.iloc[:1]
-        return _Column(kind, counts.index.astype(object), indicators=True)
+    def _keeps_sparse(self, X: Inputs) -> bool:
+        return sparse.issparse(X) and self.use == "trees" and not self.fill and not self.scale
 
-    def _numbers(self, X: TableLike, source: np.ndarray) -> np.ndarray:
-        if self.plain_ and not sparse.issparse(X) and is_plain(X):
-            values = X.to_numpy(dtype=float) if isinstance(X, pd.DataFrame) else np.asarray(X, dtype=float)
-        else:
-            frame = as_frame(X)
-            values = np.empty((len(frame), sum(column.width for column in self.columns_)), order="F")
-            start = 0
-            for plan, (_, column) in zip(self.columns_, frame.items(), strict=True):
-                values[:, start : start + plan.width] = plan.encode(column)
-                start += plan.width
+    def _lay_out(self, names: pd.Index) -> None:
+        """Note where each column's outputs start, and each output's source and kind."""
+        self.names_in_, self.n_features_in_ = names, len(names)
+        widths = np.ones(len(names), dtype=int)
+        widths[list(self.plans_)] = [len(plan.kinds) for plan in self.plans_.values()]
+        self.starts_, self.source_ = np.cumsum(widths) - widths, np.repeat(np.arange(len(names)), widths)
+        self.kinds_ = np.full(len(self.source_), "number", dtype="U9")
+        for j, plan in self.plans_.items():
+            self.kinds_[self.starts_[j] : self.starts_[j] + widths[j]] = plan.kinds
+        self.blank_ = np.zeros(0, dtype=int)
+
+    def _numbers(self, frame: pd.DataFrame) -> Array:
+        if frame.shape[1] != self.n_features_in_:
+            raise ValueError(f"X has {frame.shape[1]} columns, but there were {self.n_features_in_} in training.")
+        values = frame.to_numpy(dtype=float) if not self.plans_ and is_plain(frame) else self._column_by_column(frame)
         with np.errstate(all="ignore"):
             suspect = not np.isfinite(values.sum())
         if suspect and np.isinf(values).any():
             row, j = np.argwhere(np.isinf(values))[0]
-            frame = as_frame(X)
             raise ValueError(
-                f"The column {frame.columns[source[j]]!r} contains infinity in row {frame.index[row]}. "
+                f"The column {frame.columns[self.source_[j]]!r} contains infinity in row {frame.index[row]}. "
                 "Make it blank, or drop the row."
             )
+        return np.asarray(values)
+
+    def _column_by_column(self, frame: pd.DataFrame) -> Array:
+        values = np.empty((len(frame), len(self.source_) - len(self.blank_)), order="F")
+        special = sorted({*self.plans_, *unplain_positions(frame)})
+        plain = np.setdiff1d(np.arange(frame.shape[1]), special)
+        values[:, self.starts_[plain]] = frame.iloc[:, plain].to_numpy(dtype=float)
+        for j in special:
+            column = frame.iloc[:, j]
+            block = self.plans_[j].encode(column) if j in self.plans_ else column_numbers(column, "number")[:, None]
+            values[:, self.starts_[j] : self.starts_[j] + block.shape[1]] = block
         return values
 
-    def _statistics(self, values: np.ndarray) -> tuple[float, float, float]:
-        known = values[~np.isnan(values)]
-        if not known.size:
-            return 0.0, 0.0, 1.0
-        median = float(np.median(known))
-        gaps = np.abs(known - median)
-        if not gaps.any():
-            return median, median, abs(median) or 1.0
-        if self.use == "trees":
-            return median, median, float(np.median(gaps[gaps > 0]))
-        return median, float(known.mean()), float(known.std())
+    def _measure(self, values: Array) -> None:
+        """Find what fills each column's blanks, its centre and its size."""
+        n_columns = values.shape[1]
+        self.fill_, self.centre_, self.size_ = np.zeros(n_columns), np.zeros(n_columns), np.ones(n_columns)
+        measured = np.flatnonzero((self.kinds_ != "indicator") & (self.fill or self.scale))
+        for part in np.array_split(measured, 1 + len(measured) * len(values) // 1_000_000):
+            self.fill_[part], self.centre_[part], self.size_[part] = _statistics(values.T[part], self.use == "trees")
+        if self.fill:
+            self.blank_ = np.flatnonzero(np.isnan(values).any(axis=0))
+            self.source_ = np.concatenate([self.source_, self.source_[self.blank_]])
+            self.kinds_ = np.concatenate([self.kinds_, np.full(len(self.blank_), "indicator")])
 
-    def _finish(self, values: np.ndarray) -> np.ndarray:
+    def _finish(self, values: Array) -> Array:
         marks = np.isnan(values[:, self.blank_])
         if self.fill:
             values = np.where(np.isnan(values), self.fill_, values)
@@ -210,3 +208,40 @@ class TableEncoder(TransformerMixin, BaseEstimator, auto_wrap_output_keys=None):
             values = values - self.centre_
             values /= self.size_
         return np.hstack([values, marks]) if self.blank_.size else values
+
+
+def _as_factors(frame: pd.DataFrame, kinds: dict[int, str], but: int) -> list[Array]:
+    """The other columns as labels: text by its values, numbers by bin, and dates by the bins of their parts."""
+    factors, n_bins = [], min(N_BINS, max(2, len(frame) // 50))
+    for j in np.setdiff1d(np.arange(frame.shape[1]), but)[:MOST_COLUMNS]:
+        column, kind = frame.iloc[:, j], kinds.get(j, "number")
+        if kind == "text":
+            factors.append(pd.factorize(column)[0] + 1)
+        elif kind == "date":
+            factors += [binned(part, n_bins) for part in fit_dates(column, "trees", None).encode(column).T]
+        else:
+            factors.append(binned(column_numbers(column, kind), n_bins))
+    return factors
+
+
+def _statistics(columns: Array, robust: bool) -> tuple[Array, Array, Array]:
+    """The median, a centre and a size for each row of `columns`, whose blanks are ignored."""
+    known = ~np.isnan(columns)
+    medians = _medians(columns)
+    gaps = np.abs(columns - medians[:, None])
+    varies = (gaps > 0).any(axis=1)
+    if robust:
+        centres, sizes = medians, _medians(np.where(gaps > 0, gaps, np.nan))
+    else:
+        counts = np.maximum(known.sum(axis=1), 1)
+        centres = np.where(known, columns, 0).sum(axis=1) / counts
+        sizes = np.sqrt((np.where(known, columns - centres[:, None], 0) ** 2).sum(axis=1) / counts)
+    flat_sizes = np.where(medians == 0, 1.0, np.abs(medians))
+    return medians, np.where(varies, centres, medians), np.where(varies, sizes, flat_sizes)
+
+
+def _medians(columns: Array) -> Array:
+    """Several times quicker than `np.nanmedian`. A row of blanks has the median 0."""
+    ranked, rows = np.sort(columns, axis=1), np.arange(len(columns))
+    counts = np.count_nonzero(~np.isnan(ranked), axis=1)
+    return np.where(counts > 0, (ranked[rows, (counts - 1) // 2] + ranked[rows, counts // 2]) / 2, 0.0)

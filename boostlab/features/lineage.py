@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Literal, Protocol, runtime_checkable
+from typing import Protocol, runtime_checkable
 
 import numpy as np
 import pandas as pd
@@ -14,6 +14,7 @@ from sklearn.pipeline import FeatureUnion, Pipeline
 from boostlab.aliases import ColumnName
 
 LEVELS_NAMED = 3
+WEEKDAYS = ("Mon", "Tue", "Wed", "Thu", "Fri", "Sat", "Sun")
 _RISING = (
     preprocessing.PowerTransformer,
     preprocessing.QuantileTransformer,
@@ -33,7 +34,7 @@ class Feature:
 
     name: str
     sources: tuple[int, ...]  # the positions in X of the columns from which it was made
-    kind: Literal["number", "date", "indicator", "category"] = "number"
+    kind: str = "number"  # or date, hour, weekday, time of year, indicator, category, or label: hidden, and always 0
     centre: float = 0.0  # in the user's units its value is centre + size * the learner's number
     size: float = 1.0
     levels: Mapping[str, float] = field(default_factory=dict)  # the value that stands for each category
@@ -58,7 +59,10 @@ class Feature:
             ranked = sorted(self.levels, key=self.levels.__getitem__)
             n_below = sum(each <= value for each in self.levels.values())
             return f"{self.name} is {_listed(ranked[:n_below])}", f"{self.name} is {_listed(ranked[n_below:])}"
-        shown = _date_text(value) if self.kind == "date" else f"{value:.6g}"
+        if self.kind == "weekday":
+            name, n_below = self.name.removesuffix(" (weekday)"), int(value) + 1
+            return f"{name} is {_days(WEEKDAYS[:n_below])}", f"{name} is {_days(WEEKDAYS[n_below:])}"
+        shown = _value_text(value, self.kind)
         return f"{self.name} ≤ {shown}", f"{self.name} > {shown}"
 
 
@@ -163,5 +167,15 @@ def _listed(levels: list[str]) -> str:
     return " or ".join(filter(None, [", ".join(levels[:-1]), *levels[-1:]])) or "a new value"
 
 
-def _date_text(seconds: float) -> str:
-    return str(np.datetime64(round(seconds), "s")).replace("T", " ").removesuffix(":00").removesuffix(" 00:00")
+def _days(days: tuple[str, ...]) -> str:
+    return f"{days[0]} to {days[-1]}" if len(days) > 2 else " or ".join(days)
+
+
+def _value_text(value: float, kind: str) -> str:
+    if kind == "date":
+        return str(np.datetime64(round(value), "s")).replace("T", " ").removesuffix(":00").removesuffix(" 00:00")
+    if kind == "hour":
+        return "{:02}:{:02}".format(*divmod(round(60 * value), 60))
+    if kind == "time of year":
+        return (pd.Timestamp(2001, 1, 1) + pd.Timedelta(days=int(value))).strftime("%d %b").lstrip("0")
+    return f"{value:.6g}"

@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 from scipy import sparse
+from sklearn import config_context
 from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.ensemble import RandomTreesEmbedding
 from sklearn.pipeline import make_pipeline
@@ -16,7 +17,9 @@ from sklearn.utils.validation import check_is_fitted
 
 from boostlab.aliases import ColumnName, Seed, TableLike
 from boostlab.features.basis import PolynomialBasis, RadialFeatures, SigmoidalFeatures
-from boostlab.features.encoding import TableEncoder, as_frame, check_cells
+from boostlab.features.columns import as_frame, check_cells
+from boostlab.features.encoding import TableEncoder
+from boostlab.features.evidence import Units
 from boostlab.features.lineage import Feature, derive, names_out
 from boostlab.names import canonical, unknown
 from boostlab.options import Option, check_number
@@ -124,20 +127,29 @@ class ColumnBases(TransformerMixin, BaseEstimator):
         self.fit_transform(X, y)
         return self
 
-    def fit_transform(self, X: TableLike, y: TableLike | None = None) -> np.ndarray:
+    def fit_transform(
+        self,
+        X: TableLike,
+        y: TableLike | None = None,
+        sample_weight: np.ndarray | None = None,
+        splitter: Units | None = None,
+        curvature: np.ndarray | None = None,
+    ) -> np.ndarray:
+        """The arguments are those of `TableEncoder.fit_transform`."""
         frame = as_frame(X)
         self.encoder_ = TableEncoder(scale=False)
-        values = self.encoder_.fit_transform(frame)
+        values = self.encoder_.fit_transform(frame, y, sample_weight, splitter, curvature)
         named = [None if columns is None else self._positions(columns, frame) for _, columns in self.pairs]
         claimed = np.concatenate([np.zeros(0, dtype=int), *(each for each in named if each is not None)])
-        unclaimed = np.setdiff1d(np.flatnonzero(self.encoder_.measured_), claimed)
+        unclaimed = np.setdiff1d(np.flatnonzero(self.encoder_.kinds_ == "number"), claimed)
         self.parts_, blocks = [], []
         for (spec, _), positions in zip(self.pairs, named, strict=True):
             positions = unclaimed if positions is None else positions
             if positions.size:
                 transformer = self._build(spec)
                 self._check_domain(transformer, values[:, positions], frame.columns[self.encoder_.source_[positions]])
-                blocks.append(transformer.fit_transform(values[:, positions], y))
+                with config_context(transform_output="default"):  # pandas output would refuse a sparse block
+                    blocks.append(transformer.fit_transform(values[:, positions], y))
                 self.parts_.append((transformer, positions))
         self.widths_ = [block.shape[1] for block in blocks]
         used = {int(j) for _, positions in self.parts_ for j in positions}
@@ -147,7 +159,9 @@ class ColumnBases(TransformerMixin, BaseEstimator):
     def transform(self, X: TableLike) -> np.ndarray:
         check_is_fitted(self)
         values = self.encoder_.transform(X)
-        return self._joined([part.transform(values[:, positions]) for part, positions in self.parts_], values)
+        with config_context(transform_output="default"):
+            blocks = [part.transform(values[:, positions]) for part, positions in self.parts_]
+        return self._joined(blocks, values)
 
     def derive(self, inputs: Sequence[Feature]) -> list[Feature]:
         encoded = self.encoder_.derive(inputs)
@@ -181,10 +195,11 @@ class ColumnBases(TransformerMixin, BaseEstimator):
             if name not in frame.columns and name not in range(frame.shape[1]):
                 raise unknown("column to transform", name, frame.columns)
             source = frame.columns.get_loc(name) if name in frame.columns else name
-            outputs = np.flatnonzero((self.encoder_.source_ == source) & self.encoder_.measured_)
-            if not outputs.size:
+            outputs = np.flatnonzero(self.encoder_.source_ == source)
+            kinds = self.encoder_.kinds_[outputs]
+            if not {"number", "label"} & set(kinds):
                 raise ValueError(f"The column {name!r} holds text, and a transform needs numbers.")
-            found.append(outputs[0])
+            found.extend(outputs[kinds == "number"])
         return np.array(found, dtype=int)
 
     def _build(self, spec: Transform) -> BaseEstimator:
