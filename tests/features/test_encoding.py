@@ -35,8 +35,8 @@ def test_calendar_parts_follow_the_columns_own_clock(form):
     forms = {"naive": naive, "zoned": times, "text": naive.astype(str), "text with offsets": times.astype(str)}
     table = encoded((forms | {"category": naive.astype(str).astype("category")})[form].to_frame("at"))
     assert_allclose(table["at (hour)"], times.dt.hour + times.dt.minute / 60)
-    assert_array_equal(table["at (weekday)"], times.dt.dayofweek)
-    assert_array_equal(table["at (time of year)"], times.dt.dayofyear - 1)
+    assert_array_equal(table["at (weekday)"], times.dt.day_of_week)
+    assert_array_equal(table["at (time of year)"], times.dt.day_of_year - 1)
 
 
 @pytest.mark.parametrize(
