@@ -15,9 +15,11 @@ from threadpoolctl import threadpool_limits
 
 from boostlab import BoostedRegressor, HistogramTree, LineSearch
 from boostlab.learners.histogram.threads import count_threads
-from boostlab.loss.losses import LOSSES, Huber, make_loss, weighted_quantile
+from boostlab.loss.losses import make_loss
+from boostlab.loss.residual import Huber, weighted_quantile
 from boostlab.loss.sums import LONG
 
+LOSSES = ("ls", "lad", "huber", "quantile")
 SEEDS = st.integers(0, 2**31)
 
 
@@ -40,11 +42,11 @@ def test_each_leaf_holds_its_best_value(loss, rows, weighted):
     w = w / w.mean() if weighted else np.ones(rows)
     model = BoostedRegressor(base=lambda X: X[:, 1] / 50, loss=loss, n_stages=1, learning_rate=1.0)
     d, steps = y - X[:, 1] / 50, model.fit(X, y, w if weighted else None).decompose(X)["correction"].round(12)
-    value = make_loss(loss).fixed_at(d, w).value
+    value = make_loss(loss).fixed_at(d, 0.0, w).value
     assert steps.nunique() > 1
     for step, leaf in steps.groupby(steps).indices.items():
-        best = minimize_scalar(lambda c, leaf=leaf: w[leaf] @ value(d[leaf] - c), tol=1e-12).fun
-        assert w[leaf] @ value(d[leaf] - step) <= best * (1 + 1e-10) + 1e-11
+        best = minimize_scalar(lambda c, leaf=leaf: w[leaf] @ value(d[leaf], c), tol=1e-12).fun
+        assert w[leaf] @ value(d[leaf], step) <= best * (1 + 1e-10) + 1e-11
 
 
 @pytest.mark.parametrize("loss", LOSSES)
@@ -91,11 +93,14 @@ def test_a_stage_reports_its_working(loss, subsample):
     next(stages)
     first, stage = next(stages)[0], next(stages)[0]
     before = y - list(model.staged_predict(X))[1][:, 0]
-    gradient = stage.loss.pseudo_residual(before)
+    gradient = stage.loss.pseudo_residual(before, 0.0)
     assert_allclose(stage.residual, before, atol=1e-12)
     assert_allclose(stage.target, gradient / np.sqrt(np.mean(gradient**2)), atol=1e-12)
     assert_array_equal(stage.fitted, stage.learner.predict(X))
-    assert_array_equal(stage.at(np.array([7, 3])), np.array([stage.residual, stage.target, stage.fitted])[:, [7, 3]])
+    some = stage.at(np.array([7, 3]))
+    assert_array_equal(
+        [some.y - some.raw, some.target, some.fitted], np.array([stage.residual, stage.target, stage.fitted])[:, [7, 3]]
+    )
     with pytest.raises(RuntimeError, match="moved past"):
         _ = first.residual
 
@@ -169,10 +174,13 @@ def test_the_compiled_search_is_no_worse_than_scipy(loss, seed, penalty, weighte
     h = rng.normal(size=2 * LONG) * (rng.random(2 * LONG) < 0.9)
     d, w = rng.normal() * h + rng.standard_t(2, 2 * LONG), rng.uniform(0.1, 2, 2 * LONG)
     w, search = w / w.mean() if weighted else None, LineSearch(regularization=penalty)
-    fixed = make_loss(loss).fixed_at(d, w)
-    best = minimize_scalar(lambda c: search.objective(fixed, d, h, w, c), tol=1e-12).fun
-    assert search.objective(fixed, d, h, w, search.coefficient(fixed, d, h, w)) <= best * (1 + 1e-12)
+    fixed = make_loss(loss).fixed_at(d, 0.0, w)
+
+    def objective(c):
+        return fixed.mean(d, c * h, w) + penalty * abs(c)
+
+    assert objective(search.coefficient(fixed, d, 0.0, h, w)) <= minimize_scalar(objective, tol=1e-12).fun * (1 + 1e-12)
 
 
 def test_huber_crosses_a_stretch_where_every_row_is_clipped():
-    assert Huber(0.1).best_coefficient(np.array([100.0, 300.0, 2000.0]), np.ones(3), None, 0) == pytest.approx(300)
+    assert Huber(0.1).best_coefficient(np.array([100.0, 300.0, 2000.0]), 0.0, np.ones(3), None, 0) == pytest.approx(300)

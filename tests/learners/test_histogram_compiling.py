@@ -1,10 +1,14 @@
 """When numba is loaded, and where its results are kept. Each case runs in a fresh process."""
 
 import os
+import re
 import shutil
 import subprocess
 import sys
 from pathlib import Path
+
+import numpy as np
+import pytest
 
 import boostlab
 from boostlab.learners.histogram import warm_up
@@ -54,3 +58,51 @@ print(routing.add_trees.stats.cache_path, compiler.is_cached("routing"), is_comp
     assert cached[0].startswith(str(tmp_path / "home"))
     assert cached[1:] == ["True", "False"]
     assert uncached == ["None", "False", "False"]
+
+
+def test_a_damaged_cache_is_replaced_and_one_that_cannot_be_is_passed_over(tmp_path):
+    code = """
+import numpy as np
+from boostlab.learners.histogram.bins import encode, find_bins
+bins = find_bins(np.arange(5.0), np.empty(0), 255, np.empty(256), np.empty(256))[0]
+print(bins, len(find_bins.stats.cache_hits), len(encode.stats.cache_hits))
+"""
+
+    def bins_and_hits():
+        return run(code, NUMBA_CACHE_DIR=str(tmp_path))
+
+    assert bins_and_hits() == ["5", "0", "0"]
+    (machine_code,), (index,) = tmp_path.rglob("*find_bins*.nbc"), tmp_path.rglob("*encode*.nbi")
+    whole = machine_code.read_bytes()
+    machine_code.write_bytes(whole[:600] + bytes(2000) + whole[2600:])  # it still unpickles
+    index.unlink()
+    index.mkdir()  # can be neither read nor replaced, even by root
+    assert bins_and_hits() == ["5", "0", "0"]
+    assert bins_and_hits() == ["5", "1", "0"]
+
+
+def test_a_fit_compiles_though_numba_is_told_not_to_and_other_code_is_left_interpreted(tmp_path):
+    code = """
+X = [[0], [1], [2], [3]]
+print(*BoostedRegressor(loss="lad", learning_rate=1.0).fit(X, [0, 0, 4, 4]).predict(X).round())
+import numba
+print(numba.njit(run := lambda: 0) is run)
+"""
+    assert run(code, NUMBA_DISABLE_JIT="1", NUMBA_CACHE_DIR=str(tmp_path)) == ["0.0", "0.0", "4.0", "4.0", "True"]
+
+
+def test_numba_honours_the_options_that_it_does_not_document():
+    from boostlab.learners.histogram.compiler import part
+
+    second = part(lambda values: values[1:][0])
+    second.compile("(float64[::1],)")
+    (code,) = second.inspect_llvm().values()
+    assert not re.search("cpython|cfunc", code)
+    with pytest.raises(Exception, match="NRT"):
+        part(lambda n: np.empty(n)[0]).compile("(int64,)")
+
+
+def test_two_files_hold_every_use_of_numbas_internals():
+    sources = Path(boostlab.__file__).parent.rglob("*.py")
+    internal = re.compile(r"numba\.(core|config)|llvmlite|_nrt")
+    assert {path.stem for path in sources if internal.search(path.read_text("utf-8"))} == {"compiler", "intrinsics"}

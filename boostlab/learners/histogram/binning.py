@@ -1,53 +1,167 @@
-"""Turning X into one byte for each cell."""
+"""Turning X into one byte for each cell, or where most cells are zero, for each of the others."""
 
 import numpy as np
+from scipy import sparse
 
 from boostlab.learners.histogram.bins import encode, find_bins
-from boostlab.learners.histogram.layout import CHUNK, CODES, EQUAL_WEIGHTS, LANES
+from boostlab.learners.histogram.layout import CHUNK, CODES, EQUAL_WEIGHTS, LANES, SHARD, Matrix
 from boostlab.learners.histogram.threads import share
 
 SAMPLE = 100_000  # rows enough to place 255 quantiles
+GLANCE = 128  # rows enough to tell which blocks are sparse
+MOST_FILLED = 0.2  # with more cells than this that are not zero, a block is quicker to count whole
 
 
 class BinnedTable:
-    """The codes of X, and the range of values that each code stands for."""
+    """The codes of X, and the range of values that each code stands for. `layout.BUFFERS` describes the arrays."""
 
-    def __init__(self, X: np.ndarray, weight: np.ndarray | None, max_bins: int, n_workers: int) -> None:
-        n_rows, n_features = X.shape
-        n_blocks = -(-n_features // LANES)
-        self.lows, self.highs = np.full((2, n_features, CODES), np.inf)
-        self.highs[:, 0] = -np.inf
-        self.codes = np.empty(X.size, np.uint8)
-        self.n_rows = n_rows
-        n_bins = np.zeros(n_blocks * LANES, np.int64)
-        sample = np.sort(np.random.default_rng(0).choice(n_rows, SAMPLE, replace=False)) if n_rows > SAMPLE else None
+    def __init__(self, X: Matrix, weight: np.ndarray | None, max_bins: int, n_workers: int) -> None:
+        self.n_rows, self.n_features = n_rows, n_features = X.shape
+        self.weight, self.max_bins, self.n_workers = weight, max_bins, n_workers
+        self.sample = None
+        if n_rows > SAMPLE:
+            self.sample = np.sort(np.random.default_rng(0).choice(n_rows, SAMPLE, replace=False))
+        firsts = np.arange(0, n_features, LANES)
+        widths = np.minimum(LANES, n_features - firsts)
+        is_sparse = np.add.reduceat(_filled_shares(X), firsts) < MOST_FILLED * widths
+        in_sparse = np.repeat(is_sparse, widths)
+        if sparse.issparse(X):
+            X = cells = _tidy_columns(X)
+        else:
+            cells = _nonzero_cells(X, in_sparse) if in_sparse.any() else None
+
+        room = np.full(n_features, CODES)
+        if cells is not None:
+            room[in_sparse] = np.minimum(np.diff(cells.indptr)[in_sparse] + 2, CODES)
+        self.edge_starts = _starts(room)
+        self.lows, self.highs = np.full((2, self.edge_starts[-1]), np.inf)
+        self.highs[self.edge_starts[:-1]] = -np.inf
+        self.n_bins = np.zeros(len(firsts) * LANES, np.int64)
+        self.has_blanks = np.zeros(len(firsts), np.int64)
+        self.code_starts = _starts(np.where(is_sparse, 0, widths * n_rows))
+        self.codes = np.empty(self.code_starts[-1], np.uint8)
+        self.code_starts[:-1][is_sparse] = -1
+
+        for block in np.flatnonzero(~is_sparse).tolist():
+            columns = X[:, block * LANES : (block + 1) * LANES]
+            self._bin_block(block, columns.toarray() if sparse.issparse(columns) else columns)
+        self.sparse_buffers: dict[str, np.ndarray] = {}
+        listed = self._bin_sparse(cells, in_sparse) if cells is not None and in_sparse.any() else None
+        self.line_starts = _starts(self.n_bins.reshape(-1, LANES).max(axis=1) + 1)
+        if listed is not None:
+            self._index(listed)
+
+    def _bin_block(self, block: int, columns: np.ndarray) -> None:
+        first, width = block * LANES, columns.shape[1]
+        codes = self.codes[self.code_starts[block] :][: columns.size]
+        highs = self.highs[self.edge_starts[first] : self.edge_starts[first + width]].reshape(width, CODES)
 
         def cut_columns(worker: int) -> None:
-            for j in range(worker, n_features, n_workers):
-                n_bins[j], exact = self._cut(j, X[:, j], weight, sample, max_bins)
-                if exact and sample is not None:  # the sample may have missed a rare value
-                    n_bins[j], _ = self._cut(j, X[:, j], weight, None, max_bins)
+            for lane in range(worker, width, self.n_workers):
+                self._cut_sample(first + lane, columns[:, lane])
 
         def encode_rows(worker: int) -> None:
-            start, stop = n_rows * worker // n_workers, n_rows * (worker + 1) // n_workers
-            encode(X, self.highs, self.codes, np.empty(CHUNK), start, stop)
+            start, stop = self.n_rows * worker // self.n_workers, self.n_rows * (worker + 1) // self.n_workers
+            encode(columns[start:stop], highs, codes[start * width :], np.empty(CHUNK))
 
-        share(cut_columns, n_workers)
-        share(encode_rows, n_workers)
-        self.heights = n_bins.reshape(n_blocks, LANES).max(axis=1) + 1
-        starts = np.arange(n_blocks) * LANES * n_rows
-        self.has_blanks = np.minimum.reduceat(self.codes, starts) == 0
+        share(cut_columns, self.n_workers)
+        share(encode_rows, self.n_workers)
+        self.has_blanks[block] = codes.min() == 0
 
-    def _cut(
-        self, j: int, column: np.ndarray, weight: np.ndarray | None, rows: np.ndarray | None, max_bins: int
-    ) -> tuple[int, bool]:
-        column = column.copy() if rows is None else column[rows]
+    def _cut_sample(self, feature: int, column: np.ndarray) -> None:
+        if self.sample is not None:
+            is_exact = self._cut(
+                feature, column[self.sample], None if self.weight is None else self.weight[self.sample]
+            )
+            if not is_exact:
+                return
+            self._highs(feature)[1:] = np.inf  # the sample may have missed a rare value
+        self._cut(feature, column.copy(), self.weight)
+
+    def _cut(self, feature: int, values: np.ndarray, weight: np.ndarray | None) -> bool:
+        """Find a feature's bins, and return whether each is one value. `values` may be reordered."""
         if weight is None:
-            column.sort()
+            values.sort()
             weight = EQUAL_WEIGHTS
         else:
-            order = column.argsort()
-            column, weight = column[order], weight[order if rows is None else rows[order]]
-        filled = column.searchsorted(np.nan)
-        self.highs[j, 1:] = np.inf
-        return find_bins(column[:filled], weight[:filled], max_bins, self.lows[j], self.highs[j])
+            order = values.argsort()
+            values, weight = values[order], weight[order]
+        start = self.edge_starts[feature]
+        self.n_bins[feature], is_exact = find_bins(values, weight, self.max_bins, self.lows[start:], self.highs[start:])
+        return is_exact
+
+    def _highs(self, feature: int) -> np.ndarray:
+        return self.highs[self.edge_starts[feature] : self.edge_starts[feature + 1]]
+
+    def _bin_sparse(self, cells: sparse.csc_array, in_sparse: np.ndarray) -> sparse.csc_array:
+        """The codes of the listed cells in the sparse blocks. All the zeros of a column count as one heavy value."""
+        weight = np.ones(self.n_rows) if self.weight is None else self.weight
+        total, starts = weight.sum(), cells.indptr.tolist()
+        zero_codes = self.sparse_buffers["zero_codes"] = np.ones(len(self.n_bins), np.uint8)
+        rows, codes = [], []
+        for feature in np.flatnonzero(in_sparse).tolist():
+            listed = cells.indices[starts[feature] : starts[feature + 1]]
+            values = np.append(cells.data[starts[feature] : starts[feature + 1]], 0.0)
+            masses = np.append(weight[listed], 0.0)
+            masses[-1] = max(total - masses.sum(), total * 1e-16)
+            n_values = min(len(values), self.n_rows)  # a full column has no zero
+            self._cut(feature, values[:n_values], masses[:n_values])
+            found = self._highs(feature).searchsorted(values).astype(np.uint8)
+            found[np.isnan(values)] = 0
+            zero_codes[feature], found = found[-1], found[:-1]
+            self.has_blanks[feature // LANES] |= not found.all()
+            if feature == 0:  # a node's totals are read from the first column, so it lists every row
+                whole = np.full(self.n_rows, zero_codes[0])
+                whole[listed] = found
+                listed, found = np.arange(self.n_rows, dtype=listed.dtype), whole
+            rows.append(listed)
+            codes.append(found)
+        counts = np.zeros(self.n_features, np.int64)
+        counts[in_sparse] = [len(each) for each in rows]
+        return sparse.csc_array((np.concatenate(codes), np.concatenate(rows), _starts(counts)), cells.shape)
+
+    def _index(self, listed: sparse.csc_array) -> None:
+        """List the cells by row, to count them, and by column and shard, to split on them."""
+        features = np.repeat(np.arange(self.n_features), np.diff(listed.indptr))
+        entries = (self.line_starts[features // LANES] + listed.data) * LANES + features % LANES
+        by_row = sparse.csc_array((entries.astype(np.uint32), listed.indices, listed.indptr), listed.shape).tocsr()
+        n_shards = -(-self.n_rows // SHARD)
+        counts = np.bincount(features * n_shards + listed.indices // SHARD, minlength=self.n_features * n_shards)
+        self.sparse_buffers |= {
+            "row_starts": by_row.indptr,
+            "row_entries": by_row.data,
+            "column_starts": _starts(counts),
+            "column_rows": listed.indices % SHARD,
+            "column_codes": listed.data,
+        }
+
+
+def _starts(sizes: np.ndarray) -> np.ndarray:
+    """Where each of some adjacent stretches starts, and where the last ends."""
+    starts = np.zeros(len(sizes) + 1, np.int64)
+    sizes.cumsum(out=starts[1:])
+    return starts
+
+
+def _filled_shares(X: Matrix) -> np.ndarray:
+    """Roughly what share of each column is not zero."""
+    rows = X[:: max(1, X.shape[0] // GLANCE)]
+    return (rows != 0).sum(axis=0) / rows.shape[0]
+
+
+def _tidy_columns(X: sparse.sparray) -> sparse.csc_array:
+    columns = X.tocsc(copy=True)
+    columns.sum_duplicates()
+    columns.eliminate_zeros()
+    return columns
+
+
+def _nonzero_cells(X: np.ndarray, wanted: np.ndarray) -> sparse.csc_array:
+    """Of the wanted columns. The search follows the order of X in memory."""
+    filled = X != 0
+    filled[:, ~wanted] = False
+    if filled.flags.c_contiguous:
+        rows, columns = np.divmod(np.flatnonzero(filled), X.shape[1])
+    else:
+        columns, rows = np.divmod(np.flatnonzero(filled.T), X.shape[0])
+    return sparse.csc_array((X[rows, columns], (rows, columns)), X.shape)

@@ -1,25 +1,27 @@
 """The kernels that cut columns into bins and give each cell its code."""
 
-from typing import Any
-
 import numpy as np
 from numba import int64
 
 from boostlab.learners.histogram.compiler import FLOATS, array, kernel
-from boostlab.learners.histogram.layout import CHUNK, LANES
+from boostlab.learners.histogram.layout import CHUNK
 
 
 @kernel(array("f8"), array("f8"), int64, FLOATS, FLOATS)
-def find_bins(values: Any, weights: Any, max_bins: int, lows: Any, highs: Any) -> tuple[int, bool]:
+def find_bins(
+    values: np.ndarray, weights: np.ndarray, max_bins: int, lows: np.ndarray, highs: np.ndarray
+) -> tuple[int, bool]:
     """Write where each bin begins and ends, from code 1. Return how many there are, and whether each is one value.
 
-    `values` is sorted and has no blanks. `weights` is empty if they are all equal.
+    `values` is sorted, so its blanks are last. `weights` is empty if they are all equal.
     """
     n, weighted = len(values), len(weights) > 0
+    while n and values[n - 1] != values[n - 1]:
+        n -= 1
     distinct, remaining = min(n, 1), np.float64(0 if weighted else n)
     for i in range(1, n):
         distinct += values[np.uint64(i)] != values[np.uint64(i - 1)]
-    for i in range(len(weights)):
+    for i in range(n if weighted else 0):
         remaining += weights[i]
     exact = distinct <= max_bins
 
@@ -47,17 +49,16 @@ def find_bins(values: Any, weights: Any, max_bins: int, lows: Any, highs: Any) -
     return code, exact
 
 
-@kernel(array("f8", 2, layout="A"), array("f8", 2), array("u1", written=True), FLOATS, int64, int64)
-def encode(X: Any, highs: Any, codes: Any, scratch: Any, start: int, stop: int) -> None:
-    """Give each cell of these rows the code of the first bin that ends at or above it."""
-    for first in range(start, stop, CHUNK):
-        n = min(CHUNK, stop - first)
-        for feature in range(X.shape[1]):
-            lane = feature % LANES
-            width = min(LANES, X.shape[1] - (feature - lane))
-            ends, out = highs[feature], codes[(feature - lane) * len(X) + first * width + lane :]
+@kernel(array("f8", 2, layout="A"), array("f8", 2), array("u1", written=True), FLOATS)
+def encode(X: np.ndarray, highs: np.ndarray, codes: np.ndarray, scratch: np.ndarray) -> None:
+    """Give each cell of one block the code of the first bin that ends at or above it."""
+    width = X.shape[1]
+    for first in range(0, len(X), CHUNK):
+        n = min(CHUNK, len(X) - first)
+        for lane in range(width):
+            ends, out = highs[lane], codes[first * width + lane :]
             for i in range(n):
-                scratch[i] = X[np.uint64(first + i), feature]
+                scratch[i] = X[np.uint64(first + i), lane]
             for i in range(n):
                 value, code = scratch[i], np.uint64(0)
                 for level in range(8):  # a binary search with no branch; a blank fails every test and stays at 0

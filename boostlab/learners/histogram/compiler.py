@@ -1,49 +1,50 @@
-"""How kernels are compiled and cached."""
+"""How kernels are compiled and cached. Only this file and `intrinsics` use numba's less stable names."""
 
 import contextlib
+import gc
 import hashlib
 import sys
-from collections.abc import Callable
+import threading
+from collections.abc import Callable, Iterator
 from pathlib import Path
-from typing import Any, Literal
+from typing import Literal, ParamSpec, TypeVar
 
 import llvmlite.binding as llvm
 import numba
 import numpy as np
+from numpy.typing import DTypeLike
 
-_njit: Any = numba.njit  # its annotations leave out some of its options
+Arguments = ParamSpec("Arguments")
+Result = TypeVar("Result")
 
 # Kernels allocate nothing, so they need no reference counts, which are slow to compile.
 OPTIONS = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True, "_nrt": False}
-SOURCES = (
-    "compiler",
-    "layout",
-    "intrinsics",
-    "rows",
-    "splits",
-    "growth",
-    "bins",
-    "roots",
-    "selection",
-    "leaves",
-    "sums",
-    "routing",
-)
-_CONFIG: Any = numba.config
-PROCESSOR = _CONFIG.CPU_NAME or llvm.get_host_cpu_name()
-FEATURES = llvm.get_host_cpu_features().flatten() if _CONFIG.CPU_FEATURES is None else _CONFIG.CPU_FEATURES
+# The files whose code or constants are compiled into the kernels of other files.
+SHARED_SOURCES = ("compiler", "layout", "intrinsics", "rows", "splits", "roots", "selection")
+
+_SETTINGS = vars(numba.config)  # made at run time, from the environment
+PROCESSOR = _SETTINGS["CPU_NAME"] or llvm.get_host_cpu_name()
+FEATURES = llvm.get_host_cpu_features().flatten() if _SETTINGS["CPU_FEATURES"] is None else _SETTINGS["CPU_FEATURES"]
+_COMPILING = threading.RLock()
 
 
-def _digest(data: bytes) -> str:
-    return hashlib.sha256(data).hexdigest()[:8]
+def _digest(*pieces: bytes) -> str:
+    return hashlib.sha256(b"".join(pieces)).hexdigest()[:12]
 
 
-FINGERPRINT = _digest(
-    b"".join(Path(__file__).with_name(f"{name}.py").read_bytes() for name in SOURCES) + numba.__version__.encode()
+def _source(name: str) -> Path:
+    return Path(__file__).with_name(f"{name}.py")
+
+
+_FINGERPRINT = _digest(
+    *(_source(name).read_bytes() for name in SHARED_SOURCES),
+    repr((numba.__version__, sys.version_info[:2], PROCESSOR, FEATURES)).encode(),
 )
 
 
-def array(dtype: Any, ndim: int = 1, *, written: bool = False, layout: Literal["C", "A"] = "C") -> Any:
+def array(
+    dtype: DTypeLike, ndim: int = 1, *, written: bool = False, layout: Literal["C", "A"] = "C"
+) -> numba.types.Array:
     """The type of an argument. Layout "A" takes any strides, so that one compilation serves every table."""
     item = numba.from_dtype(np.dtype(dtype))
     return numba.types.Array(item, ndim, layout, readonly=not written, aligned=layout != "A")
@@ -52,54 +53,102 @@ def array(dtype: Any, ndim: int = 1, *, written: bool = False, layout: Literal["
 FLOATS = array("f8", written=True)
 
 
-def kernel(*arguments: Any) -> Callable[[Callable[..., Any]], Any]:
+def kernel(*arguments: numba.types.Type) -> Callable[[Callable[Arguments, Result]], Callable[Arguments, Result]]:
     """Compile now, for calls from Python with these types, or load the result from disk."""
 
-    def compile_(function: Callable[..., Any]) -> Any:
-        # numba notices edits to the kernel's own file only, not to the files of the functions that it calls.
-        function.__qualname__ += f"_{FINGERPRINT}"
+    def compile_(function: Callable[Arguments, Result]) -> Callable[Arguments, Result]:
+        module = function.__module__.rpartition(".")[2]
+        # numba names its files after the function, and notices no edit to the files of the functions that it calls.
+        function.__qualname__ += f"_{_key(module)}"
         folder = _cache_folder()
-        compiled = _njit(arguments, cache=folder is not None, **OPTIONS)(function)
-        if folder is not None and compiled.stats.cache_misses:
-            with contextlib.suppress(OSError):
-                _receipt(folder, function.__module__).touch()
-        return compiled
+        if folder is not None:
+            with contextlib.suppress(OSError):  # a full disk, or files that belong to someone else
+                return _jit_with_cache(function, arguments, folder, f"{module}.{function.__qualname__}")
+        return _jit(function, arguments)
 
     return compile_
 
 
-def part(function: Callable[..., Any]) -> Any:
+def part(function: Callable[Arguments, Result]) -> Callable[Arguments, Result]:
     """Compile as a part of the kernels that call it."""
-    return _njit(no_cpython_wrapper=True, **OPTIONS)(function)
+    return _jit(function, no_cpython_wrapper=True)
 
 
-def inlined_part(function: Callable[..., Any]) -> Any:
+def inlined_part(function: Callable[Arguments, Result]) -> Callable[Arguments, Result]:
     """A part with one caller and large callees, which would else be optimised once more for it."""
-    return _njit(inline="always")(function)
+    return _jit(function, inline="always")
 
 
-def summing_part(function: Callable[..., Any]) -> Any:
+def summing_part(function: Callable[Arguments, Result]) -> Callable[Arguments, Result]:
     """A part whose sums may be reordered, and so vectorised. The order is the same in every run."""
-    return _njit(no_cpython_wrapper=True, fastmath={"reassoc", "nsz"}, **OPTIONS)(function)
+    return _jit(function, no_cpython_wrapper=True, fastmath={"reassoc", "nsz"})
 
 
 def is_cached(module: str) -> bool:
     """Whether importing this module of kernels will find them on disk."""
     folder = _cache_folder()
-    return folder is not None and _receipt(folder, module).exists()
+    return folder is not None and any(folder.glob(f"{module}.*_{_key(module)}.checksum"))
+
+
+def _jit(
+    function: Callable[Arguments, Result],
+    arguments: tuple[numba.types.Type, ...] | None = None,
+    **options: bool | str | set[str],
+) -> Callable[Arguments, Result]:
+    with _compiling():
+        return numba.njit(arguments, **OPTIONS, **options)(function)
+
+
+def _jit_with_cache(
+    function: Callable[Arguments, Result], arguments: tuple[numba.types.Type, ...], folder: Path, name: str
+) -> Callable[Arguments, Result]:
+    """numba runs whatever it finds in its cache, and damaged machine code can crash. So check the files first."""
+    receipt = folder / f"{name}.checksum"
+
+    def files() -> list[Path]:
+        return sorted(folder.glob(f"{name}-*.nb[ic]"))
+
+    def checksum() -> bytes:
+        return _digest(*map(Path.read_bytes, files())).encode()
+
+    is_intact = receipt.exists() and receipt.read_bytes() == checksum()
+    if not is_intact:
+        for file in files():
+            file.unlink(missing_ok=True)
+    compiled = _jit(function, arguments, cache=True)
+    if not is_intact:
+        receipt.write_bytes(checksum())
+    return compiled
+
+
+@contextlib.contextmanager
+def _compiling() -> Iterator[None]:
+    """Set NUMBA_DISABLE_JIT aside, since kernels use vectors and pointers that Python cannot run.
+
+    Garbage collection pauses too: it would take a tenth of the time.
+    """
+    with _COMPILING:
+        disabled, collecting = _SETTINGS["DISABLE_JIT"], gc.isenabled()
+        _SETTINGS["DISABLE_JIT"] = False
+        gc.disable()
+        try:
+            yield
+        finally:
+            _SETTINGS["DISABLE_JIT"] = disabled
+            if collecting:
+                gc.enable()
 
 
 def _cache_folder() -> Path | None:
     """Where numba keeps this package's kernels: beside them, or else in the user's cache folder."""
     try:
-        return Path(_njit(cache=True)(_digest).stats.cache_path)
-    except RuntimeError:  # neither can be written
+        with _compiling():
+            return Path(numba.njit(cache=True)(_digest).stats.cache_path)
+    except (RuntimeError, OSError):  # neither can be written
         return None
 
 
-def _receipt(folder: Path, module: str) -> Path:
-    """An empty file, named after everything on which numba's cached code depends."""
-    name = module.rpartition(".")[2]
-    changed = Path(__file__).with_name(f"{name}.py").stat().st_mtime
-    key = FINGERPRINT, changed, sys.version_info[:2], PROCESSOR, FEATURES
-    return folder / f"{name}.{_digest(repr(key).encode())}.compiled"
+def _key(module: str) -> str:
+    """Stands for everything on which a module's compiled code depends."""
+    source = _source(module)
+    return _digest(_FINGERPRINT.encode(), source.read_bytes(), repr(source.stat().st_mtime).encode())

@@ -24,7 +24,7 @@ from boostlab.learners.histogram.layout import (
     WHOLE_TREE,
     aligned,
 )
-from boostlab.learners.histogram.leaves import add_leaves, centre_leaves, set_leaves, sum_leaves
+from boostlab.learners.histogram.leaves import add_leaves, set_leaves, sum_leaves
 from boostlab.learners.histogram.threads import share
 
 MAX_BATCH = 32
@@ -43,9 +43,11 @@ class Grower:
         min_rows: int,
         max_features: int,
         l2: float,
+        signs: np.ndarray | None,
     ) -> None:
-        n_blocks, n_rows = len(table.heights), table.n_rows
-        n_shards, n_planes, height = -(-n_rows // SHARD), 1 if weight is None else 2, int(table.heights.max())
+        n_blocks, n_rows = len(table.has_blanks), table.n_rows
+        n_shards, n_planes = -(-n_rows // SHARD), 1 if weight is None else 2
+        plane_size = int(table.line_starts[-1]) * LANES
         max_leaves = max(1, min(2 ** min(max_depth, 40), n_rows // min_rows))
         max_batch = 1 if n_shards == 1 else max(1, min(MAX_BATCH, max_leaves // 2))
         n_slots = min(max_leaves, RESERVE + 2 * max_batch) if n_shards > 1 else min(max_depth, n_rows.bit_length()) + 2
@@ -57,11 +59,12 @@ class Grower:
 
         settings = {
             "n_rows": n_rows,
-            "n_features": len(table.lows),
+            "n_features": table.n_features,
             "n_blocks": n_blocks,
             "n_shards": n_shards,
             "n_planes": n_planes,
-            "height": height,
+            "plane_size": plane_size,
+            "is_sparse": bool(table.sparse_buffers),
             "n_slots": n_slots,
             "max_batch": max_batch,
             "max_pieces": max_pieces,
@@ -76,15 +79,19 @@ class Grower:
         }
         for name, value in settings.items():
             self.job[name] = value
-        for name in ("codes", "heights", "has_blanks", "lows", "highs"):
+        for name in ("codes", "code_starts", "line_starts", "has_blanks", "edge_starts", "lows", "highs"):
             self._attach(name, getattr(table, name))
+        for name, array in table.sparse_buffers.items():
+            self._attach(name, array)
+        self._attach("signs", np.zeros(n_blocks * LANES))
         if weight is not None:
             self._attach("weights", weight)
         sizes = {
             "packed": n_workers * 2 * SHARD,
             "order": n_rows + AHEAD,
             "spare": n_workers * SHARD,
-            "histograms": (n_slots + (n_workers - 1) * max_batch) * n_planes * n_blocks * height * LANES,
+            "unpacked": n_workers * SHARD,
+            "histograms": (n_slots + (n_workers - 1) * max_batch) * n_planes * plane_size,
             "gains": 2 * n_blocks * LANES,
             "cuts": 2 * n_blocks * LANES,
             "stack": n_slots,
@@ -97,12 +104,18 @@ class Grower:
             "nodes": 2 * max_leaves,
             "masses": 2 * max_leaves,
             "means": 2 * max_leaves,
-            "cursors": 2 * max_leaves * n_workers,
+            "cursors": 4 * max_leaves * n_workers,
         }
         for name, size in sizes.items():
             self._attach(name, aligned(size, BUFFERS[name]))
         self.buffers["gains"][:] = -1
         self._node_bytes = self.buffers["nodes"].view(np.uint8)
+        self.pools = None
+        if signs is not None:
+            from boostlab.learners.histogram.monotone import Pools
+
+            self.buffers["signs"][: len(signs)] = signs
+            self.pools = Pools(self.jobs, 2 * max_leaves)
 
     def grow(self, target: np.ndarray, rows: np.ndarray | None, seed: int, purity: float) -> None:
         """Grow a tree on the rising `rows`, or on all. Targets within the share `purity` are equal."""
@@ -117,6 +130,8 @@ class Grower:
         while due:
             share(lambda worker: grow(self.jobs, SWEEP, worker), self.n_workers)
             due = grow(self.jobs, SETTLE, 0)
+        if self.pools:
+            self.pools.start()
 
     def means(self) -> np.ndarray:
         return self.buffers["means"][: self.job["n_nodes"]].copy()
@@ -127,6 +142,8 @@ class Grower:
         return out
 
     def centres(self, values: np.ndarray, level: float, limit: float) -> np.ndarray:
+        from boostlab.learners.histogram.centres import centre_leaves
+
         values, out = self._per_row(values), np.zeros(self.job["n_nodes"])
         grouped = np.empty(self.n_rows * self.job["n_planes"])
 
@@ -142,15 +159,22 @@ class Grower:
             order = self.buffers["order"][shard * SHARD :]
             for node, start, stop, *_ in pieces[: self.buffers["n_pieces"][shard]].tolist():
                 found.setdefault(node, []).append(order[start:stop].astype(np.int64) + shard * SHARD)
-        return ((node, np.concatenate(found[node])) for node in sorted(found))
+        return ((node, np.sort(np.concatenate(found[node]), kind="stable")) for node in sorted(found))
 
     def set_leaves(self, values: np.ndarray, unit: float) -> float:
         if values.shape != (self.job["n_nodes"],):
             raise ValueError(f"The tree has {self.job['n_nodes']} nodes, but the values have shape {values.shape}.")
-        return set_leaves(self.jobs, np.ascontiguousarray(values, np.float64), unit)
+        mean_square = set_leaves(self.jobs, np.ascontiguousarray(values, np.float64), unit)
+        if self.pools:
+            self.pools.enforce()
+            masses, nodes = self.buffers["masses"][: len(values)], self.buffers["nodes"][: len(values)]
+            mean_square = float(masses @ nodes["value"] ** 2 / masses.sum())
+        return mean_square
 
     def tree(self) -> tuple[bytes, int]:
         """The nodes and the depth of the last tree."""
+        if self.pools:
+            self.pools.enforce()
         return self._node_bytes[: self.job["n_nodes"] * NODE.itemsize].tobytes(), int(self.job["depth"])
 
     def add_to(self, out: np.ndarray, step: float) -> None:

@@ -4,8 +4,6 @@ Nodes are split in batches. A sweep visits each shard once for the whole batch: 
 smaller child of each split. Settling then gets the larger child by subtraction and chooses the children's splits.
 """
 
-from typing import Any
-
 import numpy as np
 from numba import int64
 
@@ -15,6 +13,7 @@ from boostlab.learners.histogram.intrinsics import (
     batch_at,
     free_at,
     histograms_at,
+    line_starts_at,
     masses_at,
     means_at,
     n_pieces_at,
@@ -27,7 +26,19 @@ from boostlab.learners.histogram.intrinsics import (
     targets_at,
     weights_at,
 )
-from boostlab.learners.histogram.layout import EXACT_BITS, JOB, LANES, RESERVE, SETTLE, SHARD, START, SWEEP, WHOLE_TREE
+from boostlab.learners.histogram.layout import (
+    EXACT_BITS,
+    JOB,
+    LANES,
+    RESERVE,
+    SETTLE,
+    SHARD,
+    START,
+    SWEEP,
+    WHOLE_TREE,
+    Job,
+    Slot,
+)
 from boostlab.learners.histogram.rows import close, count, partition, quantise
 from boostlab.learners.histogram.splits import choose_split, record_split
 
@@ -37,7 +48,7 @@ WEIGHT_TOTAL = 2.0 ** (EXACT_BITS - 1)
 
 
 @summing_part
-def _start(job: Any) -> None:
+def _start(job: Job) -> None:
     """Put the root in slot 0. An empty batch tells the first sweep to count it."""
     job.n_nodes, job.n_free = 1, job.n_slots - 1
     job.depth = job.n_stack = job.n_batch = 0
@@ -74,7 +85,7 @@ def _start(job: Any) -> None:
 
 
 @inlined_part
-def _sweep(job: Any, worker: int) -> None:
+def _sweep(job: Job, worker: int) -> None:
     """Do this worker's share of the batch. The parent's slot passes to its larger child."""
     own = job.n_slots + (worker - 1) * job.max_batch  # further workers count into histograms of their own
     for k in range(max(job.n_batch, 1)):
@@ -86,7 +97,7 @@ def _sweep(job: Any, worker: int) -> None:
             quantise(job, slot_at(job, 0), shard, span_at(job, shard), worker)
         for k in range(job.n_batch):
             _divide(job, batch_at(job, k)[0], shard, worker)
-        for block in range(job.n_blocks):
+        for block in range(job.n_blocks + job.is_sparse):
             for k in range(max(job.n_batch, 1)):
                 index = _counted(job, k)
                 if index >= 0:
@@ -95,7 +106,7 @@ def _sweep(job: Any, worker: int) -> None:
 
 
 @part
-def _counted(job: Any, k: int) -> int:
+def _counted(job: Job, k: int) -> int:
     """The slot whose rows are counted for split k of the batch, or -1 if its children are too deep to split."""
     if job.n_batch == 0:
         return 0
@@ -104,7 +115,7 @@ def _counted(job: Any, k: int) -> int:
 
 
 @part
-def _divide(job: Any, index: int, shard: int, worker: int) -> None:
+def _divide(job: Job, index: int, shard: int, worker: int) -> None:
     """Share a split node's rows in one shard between its children, and make the smaller ready to be counted."""
     slot = slot_at(job, index)
     left, right = span_at(job, index * job.n_shards + shard), span_at(job, slot.sibling * job.n_shards + shard)
@@ -123,35 +134,35 @@ def _divide(job: Any, index: int, shard: int, worker: int) -> None:
 
 
 @part
-def _clear(job: Any, index: int) -> None:
-    size = job.n_planes * job.n_blocks * job.height * LANES
+def _clear(job: Job, index: int) -> None:
+    size = job.n_planes * job.plane_size
     entries = histograms_at(job, index * size)
     for i in range(size):
         entries[i] = 0
 
 
 @part
-def _combine(job: Any, index: int, other: int, subtract: bool) -> None:
-    size = job.n_planes * job.n_blocks * job.height * LANES
+def _combine(job: Job, index: int, other: int, subtract: bool) -> None:
+    size = job.n_planes * job.plane_size
     entries, others, flip = histograms_at(job, index * size), histograms_at(job, other * size), -np.int64(subtract)
     for i in range(size):
         entries[i] += (others[i] ^ flip) - flip
 
 
 @part
-def _total(job: Any, index: int) -> None:
+def _total(job: Job, index: int) -> None:
     """Read a slot's totals from the first feature of its histogram."""
-    slot, size = slot_at(job, index), job.n_blocks * job.height * LANES
+    slot, size = slot_at(job, index), job.plane_size
     sums = histograms_at(job, index * job.n_planes * size)
     total = weight = 0
-    for code in range(job.height):
+    for code in range(line_starts_at(job, 1)[0]):
         total += sums[code * LANES]
         weight += sums[(job.n_planes - 1) * size + code * LANES]
     slot.total, slot.weight = total, weight if job.n_planes == 2 else total & ((1 << job.count_bits) - 1)
 
 
 @inlined_part
-def _settle(job: Any) -> None:
+def _settle(job: Job) -> None:
     """Complete the histograms of the nodes that the sweep made, and consider each."""
     for k in range(max(job.n_batch, 1)):
         large = batch_at(job, 0)[k] if job.n_batch else 0
@@ -170,7 +181,7 @@ def _settle(job: Any) -> None:
 
 
 @part
-def _make_children(job: Any, large: Any, small: Any) -> None:
+def _make_children(job: Job, large: Slot, small: Slot) -> None:
     """Turn a split node's slot into its larger child's, and fill in the smaller child's."""
     left, mask = np.int64(node_at(job, large.node).left), (1 << job.count_bits) - 1
     if 2 * (large.left_total & mask) <= large.total & mask:
@@ -187,7 +198,7 @@ def _make_children(job: Any, large: Any, small: Any) -> None:
 
 
 @inlined_part
-def _consider(job: Any, index: int) -> None:
+def _consider(job: Job, index: int) -> None:
     """Queue the slot's node for splitting, or make it a leaf."""
     slot = slot_at(job, index)
     node = node_at(job, slot.node)
@@ -218,7 +229,7 @@ def _consider(job: Any, index: int) -> None:
 
 
 @part
-def _magnify(job: Any, index: int) -> bool:
+def _magnify(job: Job, index: int) -> bool:
     """Quantise and count a node afresh around its own mean, unless its targets are all equal.
 
     This keeps the signal of rows that shared a scale with a wild outlier, a huge weight or a large offset.
@@ -248,14 +259,14 @@ def _magnify(job: Any, index: int) -> bool:
     for shard in range(job.n_shards):
         span = span_at(job, index * job.n_shards + shard)
         quantise(job, slot, shard, span, np.int64(0))
-        for block in range(job.n_blocks):
+        for block in range(job.n_blocks + job.is_sparse):
             count(job, index, block, shard, span, np.int64(0))
     _total(job, index)
     return True
 
 
 @part
-def _next_batch(job: Any) -> bool:
+def _next_batch(job: Job) -> bool:
     """Take nodes from the top of the stack, and give each a slot for its smaller child."""
     room = job.n_free - (RESERVE if job.max_depth > 6 else 0)  # a shallow tree has a slot for every leaf
     job.n_batch = min(job.n_stack, job.max_batch, max(room, 1))
@@ -268,7 +279,7 @@ def _next_batch(job: Any) -> bool:
 
 
 @part
-def _finish(job: Any) -> None:
+def _finish(job: Job) -> None:
     """Set each leaf to the mean of its targets, as they were before quantising."""
     masses = masses_at(job, 0)
     for shard in range(job.n_shards):
@@ -283,7 +294,7 @@ def _finish(job: Any) -> None:
 
 
 @kernel(array(JOB, written=True), int64, int64)
-def grow(jobs: Any, step: int, worker: int) -> bool:
+def grow(jobs: np.ndarray, step: int, worker: int) -> bool:
     """Grow a whole tree, or take one step of it. Return whether another sweep is due."""
     job = jobs[0]
     if step in (WHOLE_TREE, START):

@@ -3,16 +3,23 @@
 All of it is generic LLVM, which lowers the vectors to whatever the processor has.
 """
 
-from typing import Any
+from collections.abc import Callable
+from typing import TypeAlias
 
-import numba.extending
+import numba
+import numpy as np
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
+from numba.core.base import BaseContext
+from numba.core.typing import Context, Signature
+from numba.extending import intrinsic
+from numba.types import Type
 
-from boostlab.learners.histogram.layout import AHEAD, BUFFERS, CHUNK, JOB, LANES
+from boostlab.learners.histogram.layout import AHEAD, BUFFERS, CHUNK, LANES, Job
 
-intrinsic: Any = numba.extending.intrinsic  # its annotations keep the first argument, which callers do not pass
+Values: TypeAlias = tuple[ir.Value, ...]
+Definition: TypeAlias = tuple[Signature, Callable[[BaseContext, ir.IRBuilder, Signature, Values], ir.Value | None]]
 
 WHOLE, REAL = ir.IntType(64), ir.DoubleType()
 WHOLES, REALS = ir.VectorType(WHOLE, LANES), ir.VectorType(REAL, LANES)
@@ -20,35 +27,47 @@ MAGIC = 1.5 * 2.0**52  # adding it leaves an integer in the low bits of a float
 TIE = 1 + 1e-9  # gains closer than this are equal, and the first of them wins
 
 
-def _accessor(name: str) -> Any:
-    """``f(job, i)``: record i of the buffer, or a pointer to its number i."""
-    dtype = BUFFERS[name]
-    item = numba.from_dtype(dtype)
-    result = item if dtype.names else types.CPointer(item)
+def _address(name: str, result: Type) -> Callable[[Context, Type, Type], Definition]:
+    field = list(BUFFERS).index(name)  # a job starts with the addresses of its buffers
 
-    def codegen(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+    def codegen(context: BaseContext, builder: ir.IRBuilder, signature: Signature, args: Values) -> ir.Value:
         table = builder.bitcast(args[0], ir.IntType(8).as_pointer().as_pointer())
-        start = builder.load(builder.gep(table, [WHOLE(JOB.fields[name][1] // 8)]))  # type: ignore[index]
-        address = builder.gep(start, [builder.mul(args[1], WHOLE(dtype.itemsize))])
+        start = builder.load(builder.gep(table, [WHOLE(field)]))
+        address = builder.gep(start, [builder.mul(args[1], WHOLE(BUFFERS[name].itemsize))])
         return builder.bitcast(address, context.get_value_type(result))
 
-    return intrinsic(lambda _, job, index: (result(job, types.int64), codegen))
+    return lambda _, job, index: (result(job, types.int64), codegen)
 
 
-codes_at, heights_at, has_blanks_at = map(_accessor, ("codes", "heights", "has_blanks"))
-lows_at, highs_at, targets_at, weights_at = map(_accessor, ("lows", "highs", "targets", "weights"))
-bag_at, packed_at, order_at, spare_at = map(_accessor, ("bag", "packed", "order", "spare"))
-histograms_at, gains_at, cuts_at = map(_accessor, ("histograms", "gains", "cuts"))
-stack_at, batch_at, free_at, slot_at, span_at = map(_accessor, ("stack", "batch", "free", "slots", "spans"))
-piece_at, n_pieces_at, node_at, masses_at = map(_accessor, ("pieces", "n_pieces", "nodes", "masses"))
-means_at, cursors_at = map(_accessor, ("means", "cursors"))
+def _numbers(name: str) -> Callable[[Job, int], np.ndarray]:
+    """``f(job, i)``: a pointer to number i of the buffer."""
+    return intrinsic(_address(name, types.CPointer(numba.from_dtype(BUFFERS[name]))))
+
+
+def _records(name: str) -> Callable[[Job, int], np.record]:
+    """``f(job, i)``: record i of the buffer."""
+    return intrinsic(_address(name, numba.from_dtype(BUFFERS[name])))
+
+
+codes_at, code_starts_at, line_starts_at = map(_numbers, ("codes", "code_starts", "line_starts"))
+edge_starts_at, lows_at, highs_at = map(_numbers, ("edge_starts", "lows", "highs"))
+has_blanks_at, signs_at, targets_at, weights_at = map(_numbers, ("has_blanks", "signs", "targets", "weights"))
+zero_codes_at, row_starts_at, row_entries_at = map(_numbers, ("zero_codes", "row_starts", "row_entries"))
+column_starts_at, column_rows_at, column_codes_at = map(_numbers, ("column_starts", "column_rows", "column_codes"))
+bag_at, packed_at, order_at, spare_at, unpacked_at = map(_numbers, ("bag", "packed", "order", "spare", "unpacked"))
+histograms_at, gains_at, cuts_at = map(_numbers, ("histograms", "gains", "cuts"))
+stack_at, batch_at, free_at, n_pieces_at = map(_numbers, ("stack", "batch", "free", "n_pieces"))
+masses_at, means_at, cursors_at = map(_numbers, ("masses", "means", "cursors"))
+slot_at, span_at, piece_at, node_at = map(_records, ("slots", "spans", "pieces", "nodes"))
 
 
 @intrinsic
-def add_rows(_: Any, histogram: Any, codes: Any, values: Any, rows: Any, n_rows: Any, width: Any) -> Any:
+def add_rows(
+    _: Context, histogram: Type, codes: Type, values: Type, rows: Type, n_rows: Type, width: Type
+) -> Definition:
     """``histogram[codes[row, lane], lane] += values[i]`` for each ``row = rows[i]`` and each of `width` lanes."""
 
-    def codegen(context: Any, builder: Any, signature: Any, args: Any) -> None:
+    def codegen(context: BaseContext, builder: ir.IRBuilder, signature: Signature, args: Values) -> None:
         histogram, codes, values, rows, n_rows, width = args
         done = builder.append_basic_block()
         switch = builder.switch(width, done)
@@ -73,31 +92,35 @@ def add_rows(_: Any, histogram: Any, codes: Any, values: Any, rows: Any, n_rows:
 
 
 @intrinsic
-def scan_block(_: Any, sums: Any, weights: Any, height: Any, blanks: Any, whole: Any, real: Any, out: Any) -> Any:
+def scan_block(
+    _: Context, sums: Type, weights: Type, signs: Type, height: Type, blanks: Type, whole: Type, real: Type, out: Type
+) -> Definition:
     """Find the best cut of eight features at once, and write their scores and cuts to the two pointers in `out`.
 
     With G and W the sums to the left of a cut, its score is (G - slope W - offset)² / ((W + l2) (weight - W + l2)).
-    A feature with no cut that leaves enough rows on both sides scores -1. `blanks` is 1 to count blanks as left.
+    A feature scores -1 if no cut leaves enough rows on both sides, and the higher mean on the side that its sign asks
+    for. `blanks` is 1 to count blanks as left.
     """
 
-    def codegen(context: Any, builder: Any, signature: Any, args: Any) -> None:
-        sums, weights, height, blanks, whole, real, out = args
+    def codegen(context: BaseContext, builder: ir.IRBuilder, signature: Signature, args: Values) -> None:
+        sums, weights, signs, height, blanks, whole, real, out = args
         bits, count_mask, weight_mask, fewest, most = (
             _spread(builder, x) for x in cgutils.unpack_tuple(builder, whole)
         )
         slope, offset, l2, weight, noise = (_spread(builder, x) for x in cgutils.unpack_tuple(builder, real))
 
-        def line(plane: Any, code: Any) -> Any:
+        def line(plane: ir.Value, code: ir.Value) -> ir.Value:
             return builder.load(builder.gep(builder.bitcast(plane, WHOLES.as_pointer()), [code]), align=8)
 
-        def variable(value: Any) -> Any:
+        def variable(value: ir.Value) -> ir.Value:
             return cgutils.alloca_once_value(builder, value)
 
-        def advance(running: Any, plane: Any, code: Any) -> Any:
+        def advance(running: ir.Value, plane: ir.Value, code: ir.Value) -> ir.Value:
             total = builder.add(builder.load(running), line(plane, code))
             builder.store(total, running)
             return total
 
+        sign = builder.load(builder.bitcast(signs, REALS.as_pointer()), align=8)
         keep = _spread(builder, builder.neg(blanks))
         left_sums, left_weights = (variable(builder.and_(line(plane, WHOLE(0)), keep)) for plane in (sums, weights))
         best, bar, cut = variable(REALS([-1.0] * LANES)), variable(REALS([-1.0] * LANES)), variable(WHOLES(None))
@@ -110,6 +133,7 @@ def scan_block(_: Any, sums: Any, weights: Any, height: Any, blanks: Any, whole:
             balance = builder.fmul(builder.fadd(W, l2), builder.fadd(builder.fsub(weight, W), l2))
             score = builder.fdiv(builder.fmul(excess, excess), balance)
             allowed = builder.and_(builder.icmp_signed(">=", count, fewest), builder.icmp_signed("<=", count, most))
+            allowed = builder.and_(allowed, builder.fcmp_ordered("<=", builder.fmul(sign, excess), REALS(None)))
             better = builder.and_(allowed, builder.fcmp_ordered(">", score, builder.load(bar)))
             raised = builder.fadd(builder.fmul(score, REALS([TIE] * LANES)), noise)
             for kept, value in ((best, score), (bar, raised), (cut, _spread(builder, loop.index))):
@@ -118,14 +142,16 @@ def scan_block(_: Any, sums: Any, weights: Any, height: Any, blanks: Any, whole:
             value = builder.load(kept)
             builder.store(value, builder.bitcast(pointer, value.type.as_pointer()), align=8)
 
-    return types.void(sums, weights, types.int64, types.int64, whole, real, out), codegen
+    return types.void(sums, weights, signs, types.int64, types.int64, whole, real, out), codegen
 
 
 @intrinsic
-def sift_rows(_: Any, at: Any, values: Any, threshold: Any, blanks_right: Any, node: Any, left: Any) -> Any:
+def sift_rows(
+    _: Context, at: Type, values: Type, threshold: Type, blanks_right: Type, node: Type, left: Type
+) -> Definition:
     """Move those of a `CHUNK` of rows that are at `node` to `left` or the node after it. `at` holds a byte for each."""
 
-    def codegen(context: Any, builder: Any, signature: Any, args: Any) -> None:
+    def codegen(context: BaseContext, builder: ir.IRBuilder, signature: Signature, args: Values) -> None:
         at, values = (context.make_array(signature.args[i])(context, builder, args[i]).data for i in (0, 1))
         threshold, node, left = (_spread(builder, args[i], 64) for i in (2, 4, 5))
         right = builder.add(left, left.type([1] * 64))
@@ -149,16 +175,16 @@ def sift_rows(_: Any, at: Any, values: Any, threshold: Any, blanks_right: Any, n
 
 
 @intrinsic
-def nearest(_: Any, value: Any) -> Any:
+def nearest(_: Context, value: Type) -> Definition:
     """The nearest integer, for values below 2 ** 51."""
 
-    def codegen(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+    def codegen(context: BaseContext, builder: ir.IRBuilder, signature: Signature, args: Values) -> ir.Value:
         return builder.sub(builder.bitcast(builder.fadd(args[0], REAL(MAGIC)), WHOLE), REAL(MAGIC).bitcast(WHOLE))
 
     return types.int64(types.float64), codegen
 
 
-def _prefetch(builder: Any, address: Any) -> None:
+def _prefetch(builder: ir.IRBuilder, address: ir.Value) -> None:
     """Start to read from memory. A bad address does no harm."""
     flag = ir.IntType(32)
     kind = ir.FunctionType(ir.VoidType(), [address.type, flag, flag, flag])
@@ -166,13 +192,13 @@ def _prefetch(builder: Any, address: Any) -> None:
     builder.call(prefetch, [address, flag(0), flag(3), flag(1)])
 
 
-def _spread(builder: Any, value: Any, lanes: int = LANES) -> Any:
+def _spread(builder: ir.IRBuilder, value: ir.Value, lanes: int = LANES) -> ir.Value:
     lane = ir.IntType(32)
     one = builder.insert_element(ir.VectorType(value.type, lanes)(None), value, lane(0))
     return builder.shuffle_vector(one, one, ir.VectorType(lane, lanes)(None))
 
 
-def _to_real(builder: Any, wholes: Any) -> Any:
+def _to_real(builder: ir.IRBuilder, wholes: ir.Value) -> ir.Value:
     """Exact below 2 ** 51. Few processors convert vectors of 64-bit integers directly."""
     magic = REALS([MAGIC] * LANES)
     return builder.fsub(builder.bitcast(builder.add(wholes, builder.bitcast(magic, WHOLES)), REALS), magic)

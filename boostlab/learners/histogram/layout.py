@@ -3,9 +3,20 @@
 Rows are cut into shards that fit the processor's cache, and columns into blocks of eight, one for each lane of a
 vector. A cell's code is 0 for a blank and its bin, from 1, otherwise. A histogram entry is one integer: the sum of
 the quantised targets, shifted left, plus the number of rows. With weights, a second plane holds their sums.
+
+A block whose cells are mostly zero is sparse: only its other cells are listed and counted, and the bin of the zeros
+gets what is left of the node's total.
 """
 
+from typing import TypeAlias
+
 import numpy as np
+from scipy import sparse
+
+Matrix: TypeAlias = np.ndarray | sparse.csr_array | sparse.csc_array  # of float64
+Job: TypeAlias = np.record  # one JOB
+Slot: TypeAlias = np.record  # one SLOT
+Span: TypeAlias = np.record  # one SPAN
 
 LANES = 8
 CODES = 256
@@ -16,6 +27,7 @@ RESERVE = 32  # growing one node at a time, smaller child first, needs at most l
 EXACT_BITS = 51  # integers below 2 ** 51 become floats in two vector instructions on any processor
 MOST_PIVOTS = 256  # the largest sample from which a selection takes its pivots
 SLACK = 1e-12  # sums of weights that differ by less than this share of the total are equal
+LARGEST = np.finfo(np.float64).max  # the threshold that splits blanks from all the rest
 EQUAL_WEIGHTS = np.empty(0)  # how a kernel is told that there are no weights
 
 
@@ -40,18 +52,28 @@ SPAN = _record(whole="start stop")
 PIECE = _record(whole="node start stop", real="total weight")
 
 BUFFERS: dict[str, np.dtype] = {
-    "codes": np.dtype("u1"),  # [block, row, lane]; the last block has only the lanes that it needs
-    "heights": np.dtype("i8"),  # [block]: the highest code plus one
+    "codes": np.dtype("u1"),  # [dense block, row, lane]; the last block has only the lanes that it needs
+    "code_starts": np.dtype("i8"),  # [block]: where its codes start, or -1 if it is sparse
+    "line_starts": np.dtype("i8"),  # [block]: its first line in a histogram. It has a line for each code
     "has_blanks": np.dtype("i8"),  # [block]
+    "edge_starts": np.dtype("i8"),  # [feature]: where its lows and highs start
     "lows": np.dtype("f8"),  # [feature, code]: where the bin begins
     "highs": np.dtype("f8"),  # [feature, code]: where it ends
+    "signs": np.dtype("f8"),  # [feature]: 1 if the tree must rise with it, -1 if it must fall, else 0
+    "zero_codes": np.dtype("u1"),  # [feature]: in a sparse block, the code of the cells that are not listed
+    "row_starts": np.dtype("u8"),  # [row]: where its entries start
+    "row_entries": np.dtype("u4"),  # [listed cell, by row]: the entry of a histogram that it adds to
+    "column_starts": np.dtype("i8"),  # [feature, shard]: where its cells start in the next two
+    "column_rows": np.dtype("u2"),  # [listed cell, by column]: its position in the shard
+    "column_codes": np.dtype("u1"),  # [listed cell, by column]
+    "unpacked": np.dtype("u1"),  # [worker, position]: the codes of the sparse feature that is being split
     "targets": np.dtype("f8"),  # [row]
     "weights": np.dtype("f8"),  # [row]
     "bag": np.dtype("i8"),  # the rising rows to fit, when not all
     "packed": np.dtype("i8"),  # [worker, plane, position]: what each row of a shard adds to a histogram
     "order": np.dtype("u2"),  # [row]: positions in the shard, grouped by node
     "spare": np.dtype("u2"),  # [worker, position]
-    "histograms": np.dtype("i8"),  # [slot, plane, block, code, lane]; extra workers' own follow the slots'
+    "histograms": np.dtype("i8"),  # [slot, plane, line, lane]; extra workers' own follow the slots'
     "gains": np.dtype("f8"),  # [side for blanks, feature]
     "cuts": np.dtype("i8"),  # [side for blanks, feature]
     "stack": np.dtype("i8"),  # slots whose split is chosen but not made
@@ -64,14 +86,14 @@ BUFFERS: dict[str, np.dtype] = {
     "nodes": NODE,
     "masses": np.dtype("f8"),  # [node]: a leaf's total weight
     "means": np.dtype("f8"),  # [node]: a leaf's mean target, before the penalty
-    "cursors": np.dtype("i8"),  # [worker, node]: where a leaf's next value goes, while they are grouped by leaf
+    "cursors": np.dtype("i8"),  # [worker, 2, node]: where a leaf's next value goes, and how many it has
 }
 
 # The addresses of the buffers, then the settings, then the progress of the tree.
 JOB = _record(
     whole=" ".join(BUFFERS)
-    + " n_rows n_features n_blocks n_shards n_planes height n_slots max_batch max_pieces n_workers count_bits"
-    + " max_depth min_rows max_features"
+    + " n_rows n_features n_blocks n_shards n_planes plane_size is_sparse n_slots max_batch max_pieces"
+    + " n_workers count_bits max_depth min_rows max_features"
     + " n_bag seed n_nodes depth n_stack n_batch n_free",
     real="l2 purity resolution root_scale root_weight_scale",
 )

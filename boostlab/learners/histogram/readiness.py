@@ -3,7 +3,8 @@
 import importlib
 import sys
 
-KERNELS = tuple(f"{__package__}.{name}" for name in ("bins", "growth", "leaves", "sums", "routing"))
+FIRST_FIT = ("bins", "growth", "leaves", "routing")
+ON_DEMAND = ("centres", "sums", "monotone", "shapley")  # each takes a second or less to compile
 
 
 def is_compiled() -> bool:
@@ -15,7 +16,8 @@ def is_compiled() -> bool:
     >>> is_compiled()
     True
     """
-    missing = [name for name in KERNELS if not _is_loaded(name)]
+    # A module joins its package only when its import has ended; another thread may still be compiling it.
+    missing = [name for name in FIRST_FIT if name not in vars(sys.modules[__package__])]
     if not missing:
         return True
     from boostlab.learners.histogram.compiler import is_cached
@@ -24,15 +26,9 @@ def is_compiled() -> bool:
 
 
 def warm_up() -> None:
-    """Compile every kernel that any fit or prediction needs, or load it from the cache.
+    """Compile every kernel that any fit, prediction or explanation needs, or load it from the cache.
 
     >>> warm_up()
     """
-    for name in KERNELS:
-        importlib.import_module(name)
-
-
-def _is_loaded(name: str) -> bool:
-    """A module joins its package only when its import has ended; another thread may still be compiling it."""
-    package, _, module = name.rpartition(".")
-    return hasattr(sys.modules[package], module)
+    for name in FIRST_FIT + ON_DEMAND:
+        importlib.import_module(f"{__package__}.{name}")

@@ -2,7 +2,8 @@
 
 import math
 from collections.abc import Callable
-from typing import Any
+
+import numpy as np
 
 
 def make_root_finder(clipped_sums: Callable[..., tuple[float, float, float]]) -> Callable[..., float]:
@@ -12,7 +13,7 @@ def make_root_finder(clipped_sums: Callable[..., tuple[float, float, float]]) ->
     falls with c, and the rate if nothing were clipped.
     """
 
-    def find_root(d: Any, h: Any, weight: Any, limit: float, penalty: float) -> float:
+    def find_root(d: np.ndarray, h: np.ndarray, weight: np.ndarray | None, limit: float, penalty: float) -> float:
         pull, stiffness, full_stiffness = clipped_sums(d, h, weight, 0.0, limit)
         side, descent = math.copysign(1.0, pull), abs(pull) - penalty
         # Outliers that pull equally both ways leave a flat stretch, along which rounding must not push.

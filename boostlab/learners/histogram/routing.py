@@ -1,7 +1,5 @@
 """The kernel that sends rows down trees, a chunk of rows at a time and with no branch that depends on a row."""
 
-from typing import Any
-
 import numpy as np
 
 from boostlab.learners.histogram.compiler import FEATURES, FLOATS, array, kernel, part
@@ -12,7 +10,7 @@ SIFT_COST = 8 if "+avx512bw" in FEATURES else 24  # sifting a chunk costs about 
 
 
 @part
-def _walk(tree: Any, depth: int, rows: Any, at: Any) -> None:
+def _walk(tree: np.ndarray, depth: int, rows: np.ndarray, at: np.ndarray) -> None:
     """Move every row down one level at a time."""
     for i in range(len(at)):
         at[i] = 0
@@ -30,7 +28,7 @@ def _walk(tree: Any, depth: int, rows: Any, at: Any) -> None:
 
 
 @part
-def _sift(tree: Any, rows: Any, n: int, flags: Any, columns: Any) -> None:
+def _sift(tree: np.ndarray, rows: np.ndarray, n: int, flags: np.ndarray, columns: np.ndarray) -> None:
     """Put every split's question to every row, parents first. For a small tree, vectors make that quicker."""
     for i in range(CHUNK):
         flags[i] = 0
@@ -49,7 +47,15 @@ def _sift(tree: Any, rows: Any, n: int, flags: Any, columns: Any) -> None:
     *(array("u4", written=True), array("u1", written=True), array("f8", 2, written=True)),
 )
 def add_trees(
-    nodes: Any, starts: Any, depths: Any, steps: Any, X: Any, out: Any, at: Any, flags: Any, columns: Any
+    nodes: np.ndarray,
+    starts: np.ndarray,
+    depths: np.ndarray,
+    steps: np.ndarray,
+    X: np.ndarray,
+    out: np.ndarray,
+    at: np.ndarray,
+    flags: np.ndarray,
+    columns: np.ndarray,
 ) -> None:
     """Add each tree's predictions times its step to `out`, in order.
 

@@ -1,28 +1,35 @@
 """The passes over a node's rows in one shard: quantising, counting, partitioning and closing a leaf."""
 
-from typing import Any
-
 import numpy as np
 
 from boostlab.learners.histogram.compiler import part, summing_part
 from boostlab.learners.histogram.intrinsics import (
     add_rows,
+    code_starts_at,
     codes_at,
+    column_codes_at,
+    column_rows_at,
+    column_starts_at,
     histograms_at,
+    line_starts_at,
     n_pieces_at,
     nearest,
     order_at,
     packed_at,
     piece_at,
+    row_entries_at,
+    row_starts_at,
     spare_at,
     targets_at,
+    unpacked_at,
     weights_at,
+    zero_codes_at,
 )
-from boostlab.learners.histogram.layout import LANES, SHARD
+from boostlab.learners.histogram.layout import LANES, SHARD, Job, Slot, Span
 
 
 @part
-def quantise(job: Any, slot: Any, shard: int, span: Any, worker: int) -> None:
+def quantise(job: Job, slot: Slot, shard: int, span: Span, worker: int) -> None:
     """Turn the rows' targets and weights into integers, whose sums are exact in any order."""
     first, n = shard * SHARD, span.stop - span.start
     targets, rows = targets_at(job, first), order_at(job, first + span.start)
@@ -42,29 +49,46 @@ def quantise(job: Any, slot: Any, shard: int, span: Any, worker: int) -> None:
 
 
 @part
-def count(job: Any, histogram: int, block: int, shard: int, span: Any, worker: int) -> None:
-    """Add the rows that were just quantised to one block of a histogram."""
-    first, width = shard * SHARD, min(LANES, job.n_features - block * LANES)
-    codes, rows = codes_at(job, block * job.n_rows * LANES + first * width), order_at(job, first + span.start)
-    for plane in range(job.n_planes):
-        entries = histograms_at(job, ((histogram * job.n_planes + plane) * job.n_blocks + block) * job.height * LANES)
+def count(job: Job, histogram: int, block: int, shard: int, span: Span, worker: int) -> None:
+    """Add the rows that were just quantised to one block of a histogram. Block `n_blocks` is all the sparse ones."""
+    first, n, start = shard * SHARD, span.stop - span.start, code_starts_at(job, block)[0]
+    rows, width = order_at(job, first + span.start), min(LANES, job.n_features - block * LANES)
+    for plane in range(job.n_planes if start >= 0 else 0):
+        entries = histograms_at(job, (histogram * job.n_planes + plane) * job.plane_size)
         packed = packed_at(job, (worker * 2 + plane) * SHARD + span.start)
-        add_rows(entries, codes, packed, rows, span.stop - span.start, width)
+        if block < job.n_blocks:
+            lines = histograms_at(
+                job, (histogram * job.n_planes + plane) * job.plane_size + line_starts_at(job, block)[0] * LANES
+            )
+            add_rows(lines, codes_at(job, start + first * width), packed, rows, n, width)
+        else:
+            starts, listed = row_starts_at(job, first), row_entries_at(job, 0)
+            for i in range(n):
+                value = packed[i]
+                for k in range(starts[rows[i]], starts[rows[i] + 1]):
+                    entries[listed[k]] += value
 
 
 @part
-def partition(job: Any, slot: Any, shard: int, span: Any, worker: int) -> int:
+def partition(job: Job, slot: Slot, shard: int, span: Span, worker: int) -> int:
     """Move the rows that go left to the front, in order and without a branch. Return where the others start."""
-    first, lane = shard * SHARD, slot.feature % LANES
+    first, lane, start = shard * SHARD, slot.feature % LANES, code_starts_at(job, slot.feature // LANES)[0]
     width = min(LANES, job.n_features - (slot.feature - lane))
-    codes = codes_at(job, (slot.feature - lane) * job.n_rows + first * width + lane)
+    codes = codes_at(job, start + first * width + lane)
+    if start < 0:
+        codes, width, zero = unpacked_at(job, worker * SHARD), 1, zero_codes_at(job, slot.feature)[0]
+        for i in range(min(SHARD, job.n_rows - first)):
+            codes[i] = zero
+        listed = column_starts_at(job, slot.feature * job.n_shards + shard)
+        for k in range(listed[0], listed[1]):
+            codes[column_rows_at(job, k)[0]] = column_codes_at(job, k)[0]
     rows, spare = order_at(job, first + span.start), spare_at(job, worker * SHARD)
     shift = slot.blanks_right  # taking 1 from every code wraps the blanks round to 255
     cut = np.uint8(slot.cut - shift)
     n_left = n_right = 0
     for i in range(span.stop - span.start):
         row = rows[i]
-        right: Any = np.uint8(codes[np.int64(row) * width] - shift) > cut
+        right = np.uint8(codes[np.int64(row) * width] - shift) > cut
         rows[n_left] = spare[n_right] = row
         n_left += 1 - right
         n_right += right
@@ -74,7 +98,7 @@ def partition(job: Any, slot: Any, shard: int, span: Any, worker: int) -> int:
 
 
 @summing_part
-def close(job: Any, node: int, shard: int, span: Any) -> None:
+def close(job: Job, node: int, shard: int, span: Span) -> None:
     """Note the rows as a piece of a leaf, with the sums that give its mean."""
     if span.start == span.stop:
         return

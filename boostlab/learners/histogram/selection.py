@@ -1,7 +1,6 @@
 """Weighted quantiles and Huber means, in time linear in the number of values. An empty array stands for all ones."""
 
 import math
-from typing import Any
 
 import numpy as np
 
@@ -11,7 +10,9 @@ from boostlab.learners.histogram.roots import make_root_finder
 
 
 @summing_part
-def select(values: Any, masses: Any, goal: float, total: float, scratch: Any) -> tuple[float, float]:
+def select(
+    values: np.ndarray, masses: np.ndarray, goal: float, total: float, scratch: np.ndarray
+) -> tuple[float, float]:
     """The first and last value at which the cumulative mass stands at `goal`. The arrays are overwritten.
 
     Each round takes two pivots from a sample, so that they closely bracket the answer, and keeps the values between
@@ -51,7 +52,9 @@ def select(values: Any, masses: Any, goal: float, total: float, scratch: Any) ->
 
 
 @summing_part
-def _pivots(values: Any, masses: Any, n: int, level: float, missed: bool, scratch: Any) -> tuple[float, float]:
+def _pivots(
+    values: np.ndarray, masses: np.ndarray, n: int, level: float, missed: bool, scratch: np.ndarray
+) -> tuple[float, float]:
     """After a miss, the sample may be misleading; its median by count at least halves the work."""
     size = n if n <= 16 else min(int(math.sqrt(n)) // 8 * 8 + 8, MOST_PIVOTS)
     sample, weights, stride, total = scratch, scratch[MOST_PIVOTS:], n // size, 0.0
@@ -77,7 +80,9 @@ def _pivots(values: Any, masses: Any, n: int, level: float, missed: bool, scratc
 
 
 @summing_part
-def _masses_below(values: Any, masses: Any, n: int, low: float, high: float) -> tuple[float, float, float, float]:
+def _masses_below(
+    values: np.ndarray, masses: np.ndarray, n: int, low: float, high: float
+) -> tuple[float, float, float, float]:
     under_low = to_low = under_high = to_high = 0.0
     for i in range(n):
         value, mass = values[i], masses[i] if len(masses) else 1.0
@@ -89,7 +94,9 @@ def _masses_below(values: Any, masses: Any, n: int, low: float, high: float) -> 
 
 
 @summing_part
-def _clipped_sums(d: Any, h: Any, weights: Any, c: float, limit: float) -> tuple[float, float, float]:
+def _clipped_sums(
+    d: np.ndarray, h: np.ndarray, weights: np.ndarray, c: float, limit: float
+) -> tuple[float, float, float]:
     pull = stiffness = full_stiffness = 0.0
     for i in range(len(d)):
         slope = h[i] if len(h) else 1.0

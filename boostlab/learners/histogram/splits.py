@@ -1,31 +1,32 @@
 """Choosing a node's split from its histogram."""
 
-from typing import Any
-
 import numpy as np
 
 from boostlab.learners.histogram.compiler import part
 from boostlab.learners.histogram.intrinsics import (
     TIE,
+    code_starts_at,
     cuts_at,
+    edge_starts_at,
     gains_at,
     has_blanks_at,
-    heights_at,
     highs_at,
     histograms_at,
+    line_starts_at,
     lows_at,
     node_at,
     scan_block,
+    signs_at,
     slot_at,
+    zero_codes_at,
 )
-from boostlab.learners.histogram.layout import CODES, LANES
+from boostlab.learners.histogram.layout import LANES, LARGEST, Job, Slot
 
 NOISE = 1e-9  # differences between means below this share of a typical target are rounding
-LARGEST = np.finfo(np.float64).max
 
 
 @part
-def choose_split(job: Any, index: int) -> float:
+def choose_split(job: Job, index: int) -> float:
     """Put the best split in the slot. Return its strength in squared quantisation steps, or -1 if there is none."""
     slot = slot_at(job, index)
     mask = (1 << job.count_bits) - 1
@@ -38,13 +39,21 @@ def choose_split(job: Any, index: int) -> float:
     whole = (job.count_bits, mask, mask if job.n_planes == 1 else -1, job.min_rows, rows - job.min_rows)
     real = (slope, (slope + centre) * l2, l2, W, noise)
 
-    size, width = job.height * LANES, job.n_blocks * LANES
+    width = job.n_blocks * LANES
     for block in range(job.n_blocks):
-        sums = histograms_at(job, (index * job.n_planes * job.n_blocks + block) * size)
-        weights = histograms_at(job, (((index + 1) * job.n_planes - 1) * job.n_blocks + block) * size)
+        line = line_starts_at(job, block)[0]
+        height, start = line_starts_at(job, block)[1] - line, index * job.n_planes * job.plane_size + line * LANES
+        sums, weights = histograms_at(job, start), histograms_at(job, start + (job.n_planes - 1) * job.plane_size)
+        for plane in range(job.n_planes if code_starts_at(job, block)[0] < 0 else 0):
+            _count_zeros(
+                weights if plane else sums,
+                height,
+                zero_codes_at(job, block * LANES),
+                slot.weight if plane else slot.total,
+            )
         for side in range(1 + has_blanks_at(job, block)[0]):
             out = (gains_at(job, side * width + block * LANES), cuts_at(job, side * width + block * LANES))
-            scan_block(sums, weights, heights_at(job, block)[0], side, whole, real, out)
+            scan_block(sums, weights, signs_at(job, block * LANES), height, side, whole, real, out)
 
     score = _choose_feature(job, slot, noise)
     mean = G / W + centre
@@ -53,7 +62,18 @@ def choose_split(job: Any, index: int) -> float:
 
 
 @part
-def _choose_feature(job: Any, slot: Any, noise: float) -> float:
+def _count_zeros(entries: np.ndarray, height: int, zero_codes: np.ndarray, total: int) -> None:
+    """In each lane of a sparse block, give the bin of the zeros whatever its bins lack of the total."""
+    for lane in range(LANES):
+        rest, code = total, 0
+        while code < height:
+            rest -= entries[code * LANES + lane]
+            code += 1
+        entries[zero_codes[lane] * LANES + lane] += rest
+
+
+@part
+def _choose_feature(job: Job, slot: Slot, noise: float) -> float:
     """Take the first best of `max_features` features, drawn from those that can be split."""
     gains, width = gains_at(job, 0), job.n_blocks * LANES
     usable = 0
@@ -76,21 +96,19 @@ def _choose_feature(job: Any, slot: Any, noise: float) -> float:
 
 
 @part
-def _uniform(job: Any) -> float:
+def _uniform(job: Job) -> float:
     """The next number of Knuth's 64-bit linear congruential generator, in [0, 1)."""
     job.seed = np.uint64(job.seed) * np.uint64(6364136223846793005) + np.uint64(1442695040888963407)
     return (np.uint64(job.seed) >> np.uint64(11)) * 2.0**-53
 
 
 @part
-def record_split(job: Any, index: int) -> None:
+def record_split(job: Job, index: int) -> None:
     """Total the left side of the slot's split, and write the split into its node in the units of X."""
     slot = slot_at(job, index)
-    size, block = job.height * LANES, slot.feature // LANES
-    sums = histograms_at(job, (index * job.n_planes * job.n_blocks + block) * size + slot.feature % LANES)
-    weights = histograms_at(
-        job, (((index + 1) * job.n_planes - 1) * job.n_blocks + block) * size + slot.feature % LANES
-    )
+    lines = line_starts_at(job, slot.feature // LANES)
+    height, start = lines[1] - lines[0], index * job.n_planes * job.plane_size + lines[0] * LANES + slot.feature % LANES
+    sums, weights = histograms_at(job, start), histograms_at(job, start + (job.n_planes - 1) * job.plane_size)
     total = weight = 0
     for code in range(slot.blanks_right, slot.cut + 1):
         total += sums[code * LANES]
@@ -107,11 +125,12 @@ def record_split(job: Any, index: int) -> None:
     node.gain = max(slot.gain, 0.0) * shrink * shrink * slot.weight_scale / job.root_weight_scale
 
     following = slot.cut + 1
-    while following < job.height and sums[following * LANES] == 0:
+    while following < height and sums[following * LANES] == 0:
         following += 1
-    if following == job.height:  # blanks against the rest
+    if following == height:  # blanks against the rest
         node.threshold = LARGEST
     else:
-        below, above = highs_at(job, slot.feature * CODES)[slot.cut], lows_at(job, slot.feature * CODES)[following]
+        edges = edge_starts_at(job, slot.feature)[0]
+        below, above = highs_at(job, edges)[slot.cut], lows_at(job, edges)[following]
         middle = below / 2 + above / 2
         node.threshold = middle if below <= middle < above else below

@@ -1,7 +1,6 @@
 """The exact line search's kernels, for long arrays."""
 
-from typing import Any
-
+import numpy as np
 from numba import float64
 
 from boostlab.learners.histogram.compiler import FLOATS, kernel, summing_part
@@ -9,12 +8,16 @@ from boostlab.learners.histogram.selection import clipped_root, select
 
 
 @kernel(FLOATS, FLOATS, float64, float64, FLOATS)
-def crossing(values: Any, masses: Any, goal: float, total: float, scratch: Any) -> tuple[float, float]:
+def crossing(
+    values: np.ndarray, masses: np.ndarray, goal: float, total: float, scratch: np.ndarray
+) -> tuple[float, float]:
     return select(values, masses, goal, total, scratch)
 
 
 @summing_part
-def _fill_kinks(d: Any, h: Any, weights: Any, kinks: Any, masses: Any) -> tuple[float, float]:
+def _fill_kinks(
+    d: np.ndarray, h: np.ndarray, weights: np.ndarray, kinks: np.ndarray, masses: np.ndarray
+) -> tuple[float, float]:
     total = signed = 0.0
     for i in range(len(d)):
         weighted = h[i] * weights[i] if len(weights) else h[i]
@@ -24,10 +27,12 @@ def _fill_kinks(d: Any, h: Any, weights: Any, kinks: Any, masses: Any) -> tuple[
 
 
 @kernel(FLOATS, FLOATS, FLOATS, FLOATS, FLOATS)
-def fill_kinks(d: Any, h: Any, weights: Any, kinks: Any, masses: Any) -> tuple[float, float]:
+def fill_kinks(
+    d: np.ndarray, h: np.ndarray, weights: np.ndarray, kinks: np.ndarray, masses: np.ndarray
+) -> tuple[float, float]:
     return _fill_kinks(d, h, weights, kinks, masses)
 
 
 @kernel(FLOATS, FLOATS, FLOATS, float64, float64)
-def root(d: Any, h: Any, weights: Any, limit: float, penalty: float) -> float:
+def root(d: np.ndarray, h: np.ndarray, weights: np.ndarray, limit: float, penalty: float) -> float:
     return clipped_root(d, h, weights, limit, penalty)

@@ -4,7 +4,6 @@ import functools
 import os
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
-from typing import Any
 
 import joblib
 from joblib.parallel import get_active_backend
@@ -25,7 +24,7 @@ def count_threads(n_jobs: int | None, n_parts: int) -> int:
     return max(1, min(n_parts, MOST_THREADS, _cores(), *limits))
 
 
-def share(work: Callable[[int], Any], n_workers: int) -> None:
+def share(work: Callable[[int], object], n_workers: int) -> None:
     """Call ``work(0)`` on this thread and ``work(1)``, ``work(2)``, ... on others, and wait for them all."""
     if n_workers == 1:
         work(0)
