@@ -1,26 +1,31 @@
 """The `boostlab` command."""
 
 import argparse
-import json
 import os
 import signal
 import subprocess
 import sys
 import tempfile
+from collections.abc import Callable
 from importlib.util import find_spec
-from itertools import count
+from itertools import chain, count
 from pathlib import Path
-from typing import Any
+from types import UnionType
+from typing import Union, get_args, get_origin, get_type_hints
 from urllib.parse import quote
 
 from boostlab.experiment.changes import change
 from boostlab.experiment.pairs import parse_pairs
 from boostlab.experiment.problem import make_problem
+from boostlab.experiment.settings import SPECS, Settings
 from boostlab.experiment.source import open_source
 from boostlab.experiment.storage import loads
 from boostlab.learners.histogram import is_compiled
 
 FOLDER = "boostlab-notebooks"
+
+_PYTHON = [sys.executable, "-P"]  # -P: import what is installed, never a clone or a stray file in the current folder
+_NOT_TYPED = ("added", "column_transforms")  # lists of pairs, which are made by clicking
 
 
 def main(argv: list[str] | None = None) -> int:
@@ -30,84 +35,132 @@ def main(argv: list[str] | None = None) -> int:
     if find_spec(server) is None:
         parser.error(f'{server} is not installed. In the boostlab folder, run: pip install ".[app]"')
     try:
-        code = _panel_code(arguments)
-        if arguments.app:
-            # Voila serves files from its folder, so it gets an empty one.
-            with tempfile.TemporaryDirectory() as empty:
-                return _serve("voila", _write_notebook(Path(empty), "boostlab", code), arguments)
-        folder = Path(FOLDER)
-        quick_start = copy_notebooks(folder)
-        notebook = _write_notebook(folder, Path(arguments.file).stem, code) if arguments.file else quick_start
+        call = _lab_call(arguments)
+        return _open_app(call, arguments) if arguments.app else _open_jupyterlab(_notebook(call, arguments), arguments)
     except (ValueError, OSError) as error:
         parser.exit(2, f"boostlab: {error}\n")
-    return _serve("jupyterlab", notebook, arguments)
 
 
 def _parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(
         prog="boostlab",
+        usage="%(prog)s [file] [--target COLUMN] [--base FORMULA] [--app] [more options]",
         description=f"Open the boostlab panel. With no file, JupyterLab opens on the quick start, copied to {FOLDER}/.",
     )
     parser.add_argument("file", nargs="?", help="a CSV, text, xlsx or Parquet file, saved work, or an example's name")
-    parser.add_argument("--target", action="append", help="the column to predict; repeat it for several")
-    parser.add_argument("--base", action="append", help="a column or a formula; repeat it for each target")
-    parser.add_argument("--constants", metavar="PAIRS", help="constants of the formula to fit, as in 'a=1, b=0.5'")
-    parser.add_argument("--read", metavar="PAIRS", help="arguments of read_table, as in 'dayfirst=True'")
+    parser.add_argument("--read", type=_pairs, metavar="PAIRS", help="arguments of read_table, as in 'dayfirst=True'")
+    parser.add_argument(
+        "--set", type=_pairs, metavar="PAIRS", help="options of the learner or the transform, as in 'max_depth=5'"
+    )
     parser.add_argument("--app", action="store_true", help="serve the panel alone, through Voila")
     parser.add_argument("--port", type=int, help="the port on 127.0.0.1")
     parser.add_argument("--no-browser", action="store_true", help="print the address, and open nothing")
+    settings = parser.add_argument_group("the panel's settings")
+    hints = get_type_hints(Settings)
+    for name in SPECS:
+        if name not in _NOT_TYPED:
+            _add_setting(settings.add_argument, name, hints[name])
     return parser
 
 
-def _panel_code(arguments: argparse.Namespace) -> str:
-    """The cell that opens the panel. Mistakes are found here, before any server starts."""
-    options: dict[str, Any] = {
-        name: values[0] if len(values) == 1 else values
-        for name in ("target", "base")
-        if (values := getattr(arguments, name))
-    }
-    pairs = {"constants": arguments.constants, "read_options": arguments.read}
-    options |= {name: parse_pairs(text) for name, text in pairs.items() if text}
-    if arguments.file is None:
-        if options:
-            raise ValueError("--target, --base, --constants and --read need a file.")
-        call = "Lab()"
-    elif arguments.file.lower().endswith(".json"):
-        if options:
-            raise ValueError("Saved work has its own settings, so it takes no others.")
-        loads(Path(arguments.file).read_bytes())
-        call = f"Lab.load({str(Path(arguments.file).resolve())!r})"
+def _add_setting(add: Callable[..., argparse.Action], name: str, hint: type) -> None:
+    """An option for one setting. Its annotation says how the text is read."""
+    flag, help = _flag(name), _help(name)
+    choices = get_args(hint) if get_origin(hint) in (Union, UnionType) else [hint]
+    kinds = {get_origin(each) or each for each in choices}
+    if bool in kinds:
+        add(flag, action=argparse.BooleanOptionalAction, help=help)
+    elif dict in kinds:
+        add(flag, type=_pairs, metavar="PAIRS", help=help)
+    elif tuple in kinds:
+        add(flag, action="append", metavar="TEXT", help=f"{help} Repeat it for several.")
+    elif kinds & {int, float}:
+        add(flag, type=float if float in kinds else int, metavar="NUMBER", help=help)
     else:
-        source = open_source(arguments.file, options.get("read_options"))
-        make_problem(change(None, data=source, **options))
-        call = f"Lab({', '.join([repr(source.path or arguments.file), *(f'{k}={v!r}' for k, v in options.items())])})"
-    return f"from boostlab import Lab\n\nlab = {call}\nlab"
+        add(flag, metavar="NAME", help=help)
+
+
+def _flag(name: str) -> str:
+    return "--" + name.replace("_", "-")
+
+
+def _help(name: str) -> str:
+    spec = SPECS[name]
+    sentences = [f"{spec.option.label}.", spec.option.help]
+    if spec.labels:
+        sentences.append(f"One of: {', '.join(filter(None, spec.labels))}.")
+    if spec.option.default not in (None, ()):
+        sentences.append(f"Default: {spec.option.default}.")
+    return " ".join(sentences).replace("%", "%%")
+
+
+def _pairs(text: str) -> dict[str, object] | None:
+    try:
+        return parse_pairs(text)
+    except ValueError as error:
+        raise argparse.ArgumentTypeError(str(error)) from error
+
+
+def _given(arguments: argparse.Namespace) -> dict[str, object]:
+    """The settings on the command line, as keywords of `Lab`."""
+    given = {name: value for name, value in vars(arguments).items() if name in SPECS and value is not None}
+    for name, value in given.items():
+        if isinstance(value, list) and len(value) == 1:
+            given[name] = value[0]
+    if wrong := {"data", "read_options"} & set(arguments.set or ()):
+        raise ValueError(f"--set takes no {wrong.pop()}. Name the file first, and give its options with --read.")
+    return given | (arguments.set or {})
+
+
+def _lab_call(arguments: argparse.Namespace) -> str:
+    """The Python that opens the panel. Mistakes are found here, before any server starts."""
+    file, settings = arguments.file, _given(arguments)
+    if file is None or file.lower().endswith(".json"):
+        if settings or arguments.read:
+            raise ValueError("Saved work has its own settings." if file else "Settings and --read need a file.")
+        if file is None:
+            return "Lab()"
+        loads(Path(file).read_bytes())
+        return f"Lab.load({str(Path(file).resolve())!r})"
+    source = open_source(file, arguments.read)
+    make_problem(change(None, data=source, **settings))
+    keywords = settings | ({"read_options": arguments.read} if arguments.read else {})
+    written = [repr(source.path or file), *(f"{name}={value!r}" for name, value in keywords.items())]
+    return f"Lab({', '.join(written)})"
+
+
+def _notebook(call: str, arguments: argparse.Namespace) -> Path:
+    """The notebook that JupyterLab opens on."""
+    quick_start = copy_notebooks(Path(FOLDER))
+    if arguments.file is None:
+        return quick_start
+    return _write_notebook(Path(FOLDER), Path(arguments.file).stem, f"from boostlab import Lab\n\nlab = {call}\nlab")
 
 
 def copy_notebooks(folder: Path) -> Path:
     """Copy the course notebooks that `folder` lacks, and return the quick start."""
+    import nbformat.sign
+
     package = Path(__file__).parent
     shipped = package / "notebooks" if (package / "notebooks").is_dir() else package.parent / "notebooks"  # editable
     folder.mkdir(exist_ok=True)
-    notebooks = sorted(shipped.glob("*.ipynb"))
+    notebooks, notary = sorted(shipped.glob("*.ipynb")), nbformat.sign.NotebookNotary()
     for notebook in notebooks:
         _create(folder / notebook.name, notebook.read_bytes())
+        # Jupyter shows no widget in a notebook with outputs that it does not trust. Only our own content is signed.
+        notary.sign(nbformat.read(notebook, 4))
+    notary.store.close()
     return folder / notebooks[0].name
 
 
 def _write_notebook(folder: Path, stem: str, code: str) -> Path:
     """A one-cell notebook, under a name that no file has yet."""
-    cell: dict[str, Any] = {
-        "cell_type": "code",
-        "id": "panel",
-        "metadata": {},
-        "source": code,
-        "outputs": [],
-        "execution_count": None,
-    }
+    from nbformat import v4
+
     kernel = {"name": "python3", "display_name": "Python 3", "language": "python"}
-    content = json.dumps({"cells": [cell], "metadata": {"kernelspec": kernel}, "nbformat": 4, "nbformat_minor": 5})
-    paths = (folder / f"{stem}{f'-{i}' * (i > 1)}.ipynb" for i in count(1))
+    content = v4.writes(v4.new_notebook(cells=[v4.new_code_cell(code)], metadata={"kernelspec": kernel}))
+    names = chain([stem], (f"{stem}-{i}" for i in count(2)))
+    paths = (folder / f"{name}.ipynb" for name in names)
     return next(path for path in paths if _create(path, content.encode()))
 
 
@@ -120,26 +173,32 @@ def _create(path: Path, content: bytes) -> bool:
     return True
 
 
-def _serve(server: str, notebook: Path, arguments: argparse.Namespace) -> int:
+def _prepare_kernels() -> None:
+    # The default kernel starts "python", which must be this environment's even if it is not activated.
+    os.environ["PATH"] = os.pathsep.join([str(Path(sys.executable).parent), os.environ.get("PATH", "")])
     if not is_compiled():  # while the server and the browser start
-        subprocess.Popen([sys.executable, "-c", "from boostlab.learners.histogram import warm_up; warm_up()"])
-    command = [sys.executable, "-m", server]
-    if server == "voila":
-        command += [str(notebook), "--Voila.ip=127.0.0.1", "--VoilaConfiguration.file_allowlist=(?!)"]
-        # Voila's page asks a public host for icon styles, which the panel does not use.
-        policy = "frame-ancestors 'self'; style-src 'self' 'unsafe-inline' blob: data:"
-        command += [f"--Voila.tornado_settings={ {'headers': {'Content-Security-Policy': policy}}!r}"]
-    else:
-        command += ["--ip=127.0.0.1", f"--ServerApp.root_dir={Path.cwd()}"]
-        command += [f"--LabApp.default_url=/lab/tree/{quote(notebook.as_posix())}"]
-        command += ["--allow-root"] if hasattr(os, "geteuid") and os.geteuid() == 0 else []
+        subprocess.Popen([*_PYTHON, "-c", "from boostlab.learners.histogram import warm_up; warm_up()"])
+
+
+def _open_app(call: str, arguments: argparse.Namespace) -> int:
+    from boostlab.app import serve
+
+    # After a reload the cell runs again in the visitor's kernel, and shows the lab that is there.
+    code = f'from boostlab import Lab\n\nif "lab" not in globals():\n    lab = {call}\nlab.widget'
+    _prepare_kernels()
+    with tempfile.TemporaryDirectory() as empty:  # Voila serves files from its folder, so it gets an empty one
+        serve(_write_notebook(Path(empty), "boostlab", code), arguments.port, not arguments.no_browser)
+    return 0
+
+
+def _open_jupyterlab(notebook: Path, arguments: argparse.Namespace) -> int:
+    command = [*_PYTHON, "-m", "jupyterlab", "--ip=127.0.0.1", f"--ServerApp.root_dir={Path.cwd()}"]
+    command += [f"--LabApp.default_url=/lab/tree/{quote(notebook.as_posix())}"]
     command += [f"--port={arguments.port}"] if arguments.port else []
     command += ["--no-browser"] if arguments.no_browser else []
-    # The default kernel starts "python", which must be this environment's even if it is not activated.
-    path = os.pathsep.join([str(Path(sys.executable).parent), os.environ.get("PATH", "")])
-    if server == "jupyterlab" and os.name == "posix":  # a process that only waits would hold 200 MB
-        os.execve(sys.executable, command, os.environ | {"PATH": path})
-    process = subprocess.Popen(command, env=os.environ | {"PATH": path})
+    _prepare_kernels()
+    if os.name == "posix":  # a process that only waits would hold 200 MB
+        os.execv(sys.executable, [*command, "--allow-root"] if os.geteuid() == 0 else command)
+    process = subprocess.Popen(command)
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C reaches the server too, which asks before it ends
-    signal.signal(signal.SIGTERM, lambda *_: process.terminate())
     return process.wait()

@@ -26,6 +26,16 @@ from scipy.ndimage import gaussian_filter
 CHROMIUM = os.environ.get("CHROMIUM") or shutil.which("chromium") or shutil.which("chromium-browser")
 FLAGS = ["--disable-gpu", "--disable-quic", "--disable-background-networking", "--disable-component-update"]
 TIMEOUT = int(os.environ.get("BROWSER_TIMEOUT", 90_000))
+COMMAND = shutil.which("boostlab", path=Path(sys.executable).parent)
+OFFLINE_AND_SCRIPTABLE = {
+    "LabApp": {
+        "expose_app_in_browser": True,
+        "news_url": None,
+        "extension_manager": "readonly",
+        "check_for_updates_class": "jupyterlab.NeverCheckForUpdate",
+    },
+    "JupyterNotebookApp": {"expose_app_in_browser": True},
+}
 expect.set_options(timeout=TIMEOUT)
 
 
@@ -43,9 +53,23 @@ def free_port():
         return probe.getsockname()[1]
 
 
+def eventually(condition, describe=str):
+    """Ask again and again until `condition()` gives something true, and return that."""
+    deadline = time.monotonic() + TIMEOUT / 1000
+    while not (answer := condition()):
+        assert time.monotonic() < deadline, describe()
+        time.sleep(0.05)
+    return answer
+
+
+def is_listening(port):
+    with socket.socket() as probe:
+        return probe.connect_ex(("127.0.0.1", port)) == 0
+
+
 @contextmanager
 def running(command, folder, port, **env):
-    """A server process, with its own Jupyter folders, once it answers on `port`."""
+    """A server process, with its own Jupyter folders, once it answers on `port`. It gives the path of its log."""
     home = Path(folder) / ".jupyter-home"
     env |= {f"JUPYTER_{name}_DIR": str(home / name) for name in ("CONFIG", "DATA", "RUNTIME")}
     env |= {
@@ -56,17 +80,20 @@ def running(command, folder, port, **env):
     with log.open("w") as file:
         process = subprocess.Popen(command, cwd=folder, env=os.environ | env, stdout=file, stderr=file)
     try:
-        deadline = time.monotonic() + TIMEOUT / 1000
-        while True:
-            with socket.socket() as probe:
-                if probe.connect_ex(("127.0.0.1", port)) == 0:
-                    break
-            assert process.poll() is None and time.monotonic() < deadline, log.read_text()
-            time.sleep(0.05)
+        eventually(lambda: process.poll() is not None or is_listening(port), log.read_text)
+        assert process.poll() is None, log.read_text()
         yield log
     finally:
         process.terminate()
-        process.wait(30)
+        process.wait(TIMEOUT / 1000)
+
+
+@contextmanager
+def app(folder, *arguments, **env):
+    """The address that `boostlab --app` prints."""
+    port = free_port()
+    with running([COMMAND, *arguments, "--app", "--no-browser", f"--port={port}"], folder, port, **env) as log:
+        yield eventually(lambda: re.search(r"running at (http\S+)\s", log.read_text()), log.read_text)[1]
 
 
 class Server:
@@ -77,26 +104,29 @@ class Server:
         self.numbers = itertools.count()
 
     @contextmanager
-    def running(self):
-        options = [f"--port={self.port}", "--ip=127.0.0.1", "--no-browser", "--allow-root", "--expose-app-in-browser"]
-        options += ["--JupyterNotebookApp.expose_app_in_browser=True"]
-        options += ["--LabApp.news_url=None", "--LabApp.extension_manager=readonly"]
-        options += ["--LabApp.check_for_updates_class=jupyterlab.NeverCheckForUpdate"]
-        settings = self.folder / ".jupyter-home/CONFIG/lab/user-settings/@jupyterlab/apputils-extension"
+    def running(self, command=(sys.executable, "-m", "jupyterlab", "--ip=127.0.0.1", "--allow-root"), **env):
+        config = self.folder / ".jupyter-home/CONFIG"
+        settings = config / "lab/user-settings/@jupyterlab/apputils-extension"
         settings.mkdir(parents=True)
         (settings / "notification.jupyterlab-settings").write_text('{"fetchNews": "false"}')
-        with running([sys.executable, "-m", "jupyterlab", *options], self.folder, self.port, JUPYTER_TOKEN=self.token):
+        (config / "jupyter_server_config.json").write_text(json.dumps(OFFLINE_AND_SCRIPTABLE))
+        command = [*command, f"--port={self.port}", "--no-browser"]
+        with running(command, self.folder, self.port, JUPYTER_TOKEN=self.token, **env):
             yield self
 
     def open(self, page, *cells, front_end="lab", port=None):
         """A new notebook with these cells."""
-        name = f"n{next(self.numbers)}"
+        name = f"n{next(self.numbers)}.ipynb"
         notebook = nbformat.v4.new_notebook(cells=[nbformat.v4.new_code_cell(cell) for cell in cells])
         notebook.metadata.kernelspec = {"name": "python3", "display_name": "Python 3"}
-        nbformat.write(notebook, self.folder / f"{name}.ipynb")
-        route = f"lab/workspaces/{name}/tree" if front_end == "lab" else "notebooks"
-        page.goto(f"http://127.0.0.1:{port or self.port}/{route}/{name}.ipynb?token={self.token}")
-        return Notebook(page, self.folder / f"{name}.ipynb")
+        nbformat.write(notebook, self.folder / name)
+        return self.visit(page, name, front_end, port)
+
+    def visit(self, page, name, front_end="lab", port=None):
+        """A notebook that is in the folder already, alone in a new workspace."""
+        route = f"lab/workspaces/w{next(self.numbers)}/tree" if front_end == "lab" else "notebooks"
+        page.goto(f"http://127.0.0.1:{port or self.port}/{route}/{name}?token={self.token}")
+        return Notebook(page, self.folder / name)
 
     def end_kernels(self):
         url, headers = f"http://127.0.0.1:{self.port}/api/sessions", {"Authorization": f"token {self.token}"}
@@ -108,6 +138,14 @@ class Server:
 class Notebook:
     def __init__(self, page, path):
         self.page, self.path = page, path
+        self._ready()
+
+    def reload(self):
+        self.page.reload()
+        self._ready()
+
+    def _ready(self):
+        page = self.page
         page.wait_for_function(f"() => {{ const k = {self.KERNEL}; return k?.connectionStatus === 'connected'; }}")
         page.evaluate(f"() => {self.KERNEL}.info.then(() => null)")
         expect(page.locator(".jp-Cell").first).to_be_visible()
@@ -122,7 +160,23 @@ class Notebook:
     def run(self, index=0):
         self.page.evaluate(f"index => {{ ({self.WIDGET}).content.activeCellIndex = index; }}", index)
         self.command("notebook:run-cell")
-        return Panel(self.page, self.page.locator(".jp-Cell").nth(index))
+        return Panel(self.page, self.cell(index))
+
+    def cell(self, index):
+        return self.page.locator(".jp-Cell").nth(index)
+
+    def pictures(self, index=0):
+        """The pictures that can be seen under a cell."""
+        return self.cell(index).locator(".jp-OutputArea img:visible")
+
+    def stored_picture(self, index=0):
+        """The PNG under a cell in the saved file, in base 64."""
+        outputs = nbformat.read(self.path, 4).cells[index].outputs
+        return next((each.data["image/png"] for each in outputs if "image/png" in each.get("data", {})), None)
+
+    def widgets_have_loaded(self):
+        """Wait until JupyterLab has shown each widget, or given up on it."""
+        expect(self.page.get_by_text("Loading widget")).to_have_count(0)
 
     def python(self, expression, setup=""):
         """The value of an expression in the kernel, which must have a literal repr."""
@@ -136,9 +190,7 @@ class Notebook:
 
     def until(self, condition):
         """Ask the kernel again and again until a condition holds."""
-        deadline = time.monotonic() + TIMEOUT / 1000
-        while not self.python(f"bool({condition})"):
-            assert time.monotonic() < deadline, condition
+        eventually(lambda: self.python(f"bool({condition})"), lambda: condition)
 
     def save(self):
         self.page.evaluate(f"() => {self.WIDGET}.context.save()")

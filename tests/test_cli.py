@@ -1,6 +1,9 @@
-import json
+import os
+import subprocess
 
+import nbformat
 import pytest
+from nbformat.sign import NotebookNotary
 
 from boostlab import cli
 
@@ -10,9 +13,16 @@ def opened(tmp_path, monkeypatch):
     """Runs the command in an empty folder, and collects the notebooks that it would serve."""
     notebooks = []
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr(cli, "_serve", lambda server, notebook, arguments: notebooks.append(notebook))
+    monkeypatch.setenv("JUPYTER_DATA_DIR", str(tmp_path / "jupyter"))
+    monkeypatch.setattr(cli, "_open_jupyterlab", lambda notebook, arguments: notebooks.append(notebook))
     (tmp_path / "it's.csv").write_text("T (K),y\n" + "".join(f"{i},{3 * i}\n" for i in range(12)))
     return notebooks
+
+
+def lab_of(notebook):
+    names = {}
+    exec(nbformat.read(notebook, 4).cells[0].source, names)
+    return names["lab"]
 
 
 def test_the_quick_start_is_copied_once_and_never_overwritten(opened):
@@ -27,9 +37,36 @@ def test_a_file_gets_a_new_notebook_that_runs(opened):
     for _ in range(2):
         cli.main(["it's.csv", "--target", "y", "--base", "a * `T (K)`", "--constants", "a=1"])
     assert opened[0] != opened[1]
-    names = {}
-    exec(json.loads(opened[1].read_text())["cells"][0]["source"], names)
-    assert names["lab"].constants["value"].item() == pytest.approx(3)
+    assert lab_of(opened[1]).constants["value"].item() == pytest.approx(3)
+
+
+def test_copies_are_trusted_but_not_what_someone_else_put_in_their_place(opened):
+    cli.main([])
+    assert all(NotebookNotary().check_signature(nbformat.read(path, 4)) for path in opened[0].parent.iterdir())
+    foreign = nbformat.read(opened[0], 4)
+    foreign.cells[1].outputs = [nbformat.v4.new_output("display_data", {"text/html": "<b>Not ours</b>"})]
+    nbformat.write(foreign, opened[0])
+    cli.main([])
+    assert not NotebookNotary().check_signature(nbformat.read(opened[0], 4))
+
+
+def test_the_panels_settings_are_options(opened):
+    options = "--loss quantile --quantile 0.25 --n-stages 3 --no-rescale --features age --features water"
+    cli.main(["concrete", *options.split(), "--set", "max_depth=2"])
+    expected = {"loss": "quantile", "quantile": 0.25, "n_stages": 3, "rescale": False, "features": ("age", "water")}
+    assert (expected | {"learner__max_depth": 2}).items() <= lab_of(opened[0]).settings.items()
+
+
+def test_the_warm_up_ignores_a_clone_in_the_current_folder(tmp_path, monkeypatch):
+    (tmp_path / "boostlab").mkdir()
+    (tmp_path / "boostlab/__init__.py").write_text("raise SystemExit('the clone was imported')")
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("PATH", os.environ["PATH"])  # the command changes it
+    monkeypatch.setattr(cli, "is_compiled", lambda: False)
+    started, popen = [], subprocess.Popen
+    monkeypatch.setattr(subprocess, "Popen", lambda command: started.append(popen(command)))
+    cli._prepare_kernels()
+    assert [process.wait() for process in started] == [0]
 
 
 @pytest.mark.parametrize(
@@ -39,6 +76,12 @@ def test_a_file_gets_a_new_notebook_that_runs(opened):
         (["it's.csv", "--target", "Y"], "Did you mean 'y'"),
         (["it's.csv", "--base", "2 * `T (k)`"], "Did you mean 'T (K)'"),
         (["--target", "y"], "need a file"),
+        (["it's.csv", "--loss", "hubber"], "Did you mean 'huber'"),
+        (["it's.csv", "--n-stages", "many"], "--n-stages"),
+        (["it's.csv", "--set", "max_dept=2"], "max_depth"),
+        (["it's.csv", "--set", "data='wave'"], "--set"),
+        (["it's.csv", "--set", "5"], "--set: Cannot read"),
+        (["it's.csv", "--read", "dayfrist=True"], "dayfrist"),
     ],
 )
 def test_mistakes_are_named_before_a_server_starts(opened, capsys, arguments, message):

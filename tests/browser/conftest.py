@@ -1,9 +1,9 @@
 import os
 import re
-import sys
 
+import driver
 import pytest
-from driver import CHROMIUM, TIMEOUT, Server, chromium, free_port, running
+from driver import CHROMIUM, TIMEOUT, Server, chromium
 
 # With or without a panel, Notebook 7 trips over its settings as it starts, and ipywidgets 7 over Voila's MathJax.
 NOT_OURS = [("reading 'schema'", "notebook_core"), ("reading 'Queue'",)]
@@ -51,7 +51,5 @@ def server(jupyter):
 def app(browser, tmp_path):
     """The address of `boostlab --app`, started beside a file that it must not serve."""
     (tmp_path / "secret.png").write_text("secret")
-    port = free_port()
-    command = [sys.executable, "-c", "from boostlab.cli import main; main()", "--app", "--no-browser", f"--port={port}"]
-    with running(command, tmp_path, port):
-        yield f"http://127.0.0.1:{port}"
+    with driver.app(tmp_path) as address:
+        yield address

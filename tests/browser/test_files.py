@@ -1,3 +1,5 @@
+from urllib.parse import urljoin
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -68,7 +70,7 @@ def test_a_visitor_to_the_app_can_neither_run_code_nor_read_files(app, page, tmp
         page.goto(app)
     Panel(page).at_stage(100)
     for route in ("secret.png", "voila/files/secret.png", "voila/files/boostlab.ipynb", "api/contents/secret.png"):
-        assert page.request.get(f"{app}/{route}").status in (403, 404)
+        assert page.request.get(urljoin(app, route)).status in (403, 404)
     ask = """([url, code]) => new Promise((resolve) => {
         const socket = new WebSocket(url.split("?")[0]);
         const send = (msg_type, content) => socket.send(JSON.stringify({
