@@ -1,22 +1,26 @@
 """The estimator that settings describe."""
 
-from typing import Any
+from typing import TypeAlias
+
+from sklearn.base import BaseEstimator
 
 from boostlab.auto.tuning import BoostedRegressorCV
 from boostlab.boosting.regressor import BoostedRegressor
-from boostlab.experiment.problem import split_kind
-from boostlab.experiment.settings import MAX_PANEL_STAGES, SPECS, Settings
-from boostlab.features.transforms import TRANSFORMS, ColumnBases
-from boostlab.formula.expression import parse
+from boostlab.experiment.problem import constants_of, split_kind
+from boostlab.experiment.settings import MAX_PANEL_STAGES, SPECS, Base, Settings
+from boostlab.experiment.source import Column, Keywords
+from boostlab.features.transforms import TRANSFORMS, ColumnBases, Transforms
 from boostlab.formula.model import Formula
 from boostlab.learners.catalogue import Learner
 from boostlab.learners.entries import DEFAULT
 from boostlab.loss.line_search import LineSearch
-from boostlab.names import unknown
 from boostlab.options import Option, check_number
+from boostlab.protocols import Regressor
+
+Model: TypeAlias = BoostedRegressor | BoostedRegressorCV
 
 
-def build_model(settings: Settings) -> Any:
+def build_model(settings: Settings) -> Model:
     """An unfitted `BoostedRegressor`, or a `BoostedRegressorCV` for the learner "auto"."""
     kind = BoostedRegressorCV if settings.is_auto else BoostedRegressor
     model = kind(base=_base(settings))
@@ -30,46 +34,49 @@ def build_model(settings: Settings) -> Any:
     return model.set_params(**params)
 
 
-def _applying(settings: Settings, estimator: Any, skip: tuple[str, ...]) -> dict[str, Any]:
+def _applying(settings: Settings, estimator: BaseEstimator, skip: tuple[str, ...]) -> Keywords:
     names = [name for name in estimator.get_params(deep=False) if name in SPECS and name not in skip]
     return {name: getattr(settings, name) for name in names if SPECS[name].applies(settings)}
 
 
 def _line_search(settings: Settings) -> LineSearch | None:
     search = LineSearch(settings.line_search_loss if SPECS["line_search_loss"].applies(settings) else None)
-    search.set_params(**_applying(settings, search, skip=("loss",)))
+    parameters = _applying(settings, search, skip=("loss",))
+    search.set_params(**parameters | {"options": None}).check()
+    try:
+        search.set_params(**parameters).check()
+    except ValueError as error:
+        raise ValueError(f"{SPECS['options'].option.label}: {error}") from None
     return None if search.get_params() == LineSearch().get_params() else search
 
 
-def _base(settings: Settings) -> Any:
-    constants, bases, used = settings.constants or {}, [], set()
-    for base in settings.base:
-        if isinstance(base, str) and base not in settings.data.columns:
-            own = {name: value for name, value in constants.items() if name in parse(base).names}
-            base = Formula(base, own) if own else base
-            used |= set(own)
-        bases.append(base)
-    for name in constants.keys() - used:
-        raise unknown("constant in the formula", name, used)
+def _base(settings: Settings) -> Base | list[Base]:
+    bases = [_with_constants(settings, base) for base in settings.base]
     return bases[0] if len(bases) == 1 or all(base is None for base in bases) else bases
 
 
-def _not_default(values: dict[str, Any], options: dict[str, Option]) -> dict[str, Any]:
+def _with_constants(settings: Settings, base: Base) -> Base:
+    if isinstance(base, str) and base in settings.formulas and (constants := constants_of(settings, base)):
+        return Formula(base, {name: 1.0 if start is None else start for name, start in constants.items()})
+    return base
+
+
+def _not_default(values: Keywords, options: dict[str, Option]) -> Keywords:
     return {key: values[key] for key, option in options.items() if values.get(key, option.default) != option.default}
 
 
-def _learner(settings: Settings) -> Any:
-    if options := _not_default(settings.learner_options, settings.learner_specs()):
-        return Learner(settings.learner, **options)
+def _learner(settings: Settings) -> str | Regressor | None:
+    if options := _not_default(settings.own_learner_options, settings.learner_specs()):
+        return Learner(str(settings.learner), **options)
     return None if isinstance(settings.learner, str) and settings.learner == DEFAULT else settings.learner
 
 
-def _transformer(settings: Settings) -> Any:
-    def named(name: str) -> Any:
+def _transformer(settings: Settings) -> Transforms:
+    def named(name: str) -> str | tuple[str, Keywords]:
         options = _not_default(settings.transformer_options, TRANSFORMS[name].options)
         return (name, options) if options else name
 
-    columns: dict[str, Any] = {}
+    columns: dict[str, list[Column]] = {}
     for column, name in settings.column_transforms:
         columns.setdefault(name, []).append(column)
     pairs = [(named(name), names) for name, names in columns.items()]

@@ -2,17 +2,26 @@
 
 import inspect
 import sys
-from typing import Any
+from typing import Protocol, runtime_checkable
 
 import numpy as np
 
 from boostlab.boosting.bases import needs_fit
-from boostlab.experiment.build import build_model
+from boostlab.experiment.build import Model, build_model
 from boostlab.experiment.run import Run
-from boostlab.experiment.settings import Settings
+from boostlab.experiment.settings import Base, Settings
+from boostlab.experiment.source import Keywords
 from boostlab.learners.catalogue import Learner
+from boostlab.protocols import Predictor
 
 _WIDTH = 100
+
+
+@runtime_checkable
+class _Parametrised(Protocol):
+    """An estimator, a kernel, or anything else that follows scikit-learn's conventions."""
+
+    def get_params(self, deep: bool = True) -> Keywords: ...
 
 
 class _NoSource(Exception):
@@ -24,7 +33,7 @@ class _Script:
         self.imports: dict[str, set[str]] = {}
         self.lines: list[str] = []
 
-    def name(self, thing: Any) -> str:
+    def name(self, thing: object) -> str:
         """The name of a class or function, imported from the shortest public module that has it."""
         path, name = (getattr(thing, "__module__", None) or "numpy").split("."), getattr(thing, "__name__", "")
         for module in (".".join(path[: i + 1]) for i in range(len(path))):
@@ -36,7 +45,7 @@ class _Script:
         self.imports.setdefault(module, set()).add(name)
         return name
 
-    def source(self, value: Any) -> str:
+    def source(self, value: object) -> str:
         """Python for a value. Text goes through `repr`, so that it stays text."""
         if isinstance(value, np.ndarray):
             return f"{self.name(np.array)}({self.source(value.tolist())})"
@@ -50,7 +59,7 @@ class _Script:
             return f"[{items}]" if isinstance(value, list) else f"({items}{',' * (len(value) == 1)})"
         if isinstance(value, dict):
             return "{" + ", ".join(f"{self.source(k)}: {self.source(v)}" for k, v in value.items()) + "}"
-        if not hasattr(value, "get_params") or isinstance(value, type):
+        if not isinstance(value, _Parametrised) or isinstance(value, type):
             return self.name(value)
         arguments = [f"{key}={self.source(each)}" for key, each in _changed(value).items()]
         if isinstance(value, Learner):
@@ -81,20 +90,29 @@ def to_code(run: Run, stage: int) -> str:
         model.set_params(n_stages=stage)
     script.call(f"model = {script.name(type(model))}", _arguments(script, model))
     arguments = ["train[inputs]", "train[target]"]
-    if settings.weights is not None:
-        arguments.append(f"sample_weight=train[{settings.weights!r}]")
-    if settings.error_bars is not None:
-        arguments.append(f"sample_weight=1 / train[{settings.error_bars!r}] ** 2")
+    arguments += _weighting(settings, "train")
     if chooses_stage and settings.split_by:
         arguments.append(f"groups=train[{list(settings.split_by)!r}]")
-    if chooses_stage and run.stopped:
-        arguments.append(f"monitor=lambda stage, _: stage >= {len(run.workings) - 1}")
-    script.call("model.fit", arguments)
-    if chooses_stage and stage < run.last:
+    if chooses_stage and run.paused:  # early stopping has not yet gone back to its best stage
+        script.call("stages = model.fit_stages", arguments)
+        script.lines += [f"for _ in range({stage + 1}):", "    next(stages)"]
+    else:
+        monitor = f"monitor=lambda stage, _: stage >= {len(run.workings) - 1}"
+        script.call("model.fit", [*arguments, monitor] if chooses_stage and run.stopped else arguments)
+    if chooses_stage and (stage < run.last or run.paused):
         script.lines.append(f"model = model.truncated({stage})")
     if problem.has_held_out:
-        script.lines.append('print("Held-out R²:", model.score(test[inputs], test[target]))')
+        arguments = ["test[inputs]", "test[target]", *_weighting(settings, "test")]
+        script.lines.append(f'print("Held-out R²:", model.score({", ".join(arguments)}))')
     return script.text()
+
+
+def _weighting(settings: Settings, table: str) -> list[str]:
+    """The argument that weights the rows of `table`, if any does."""
+    weight = "1" if settings.weights is None else f"{table}[{settings.weights!r}]"
+    if settings.error_bars is not None:
+        weight += f" / {table}[{settings.error_bars!r}] ** 2"
+    return [] if weight == "1" else [f"sample_weight={weight}"]
 
 
 def _write_data(script: _Script, settings: Settings) -> None:
@@ -110,6 +128,8 @@ def _write_data(script: _Script, settings: Settings) -> None:
         script.call(f"data = {script.imported('boostlab', 'read_table')}", [repr(source.path), *options])
     else:
         script.lines.append("# `data` is the DataFrame that you gave to Lab.")
+    if source.renamed:
+        script.lines.append(f"data = data.set_axis({source.columns!r}, axis=1)  # the names as text")
 
 
 def _write_split(script: _Script, settings: Settings, table: str) -> None:
@@ -129,7 +149,7 @@ def _write_split(script: _Script, settings: Settings, table: str) -> None:
         script.lines.append(f"train = {concat}([train, added], ignore_index=True)")
 
 
-def _arguments(script: _Script, model: Any) -> list[str]:
+def _arguments(script: _Script, model: Model) -> list[str]:
     arguments = []
     for key, value in _changed(model).items():
         try:
@@ -142,11 +162,11 @@ def _arguments(script: _Script, model: Any) -> list[str]:
     return arguments
 
 
-def _is_trained(base: Any) -> bool:
-    return hasattr(base, "predict") and not needs_fit(base)
+def _is_trained(base: Base) -> bool:
+    return isinstance(base, Predictor) and not needs_fit(base)
 
 
-def _changed(estimator: Any) -> dict[str, Any]:
+def _changed(estimator: _Parametrised) -> Keywords:
     """The parameters that differ from their defaults, in the order of the signature."""
     defaults = {name: each.default for name, each in inspect.signature(type(estimator)).parameters.items()}
     params = estimator.get_params(deep=False)

@@ -1,7 +1,7 @@
 """Runs kept for comparison."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -10,23 +10,26 @@ from boostlab.experiment.changes import change
 from boostlab.experiment.run import Run
 from boostlab.experiment.settings import SPECS, Settings
 from boostlab.experiment.source import Source
+from boostlab.loss.links import IDENTITY
+from boostlab.loss.losses import LOSSES
 
 MAX_PINS = 12
 _SWEEP_POINTS = 5
 
 
-@dataclass(eq=False)
+@dataclass(frozen=True, eq=False)
 class Pin:
-    """`run` is None until the pin has been fitted, as after loading or in a sweep."""
+    """The history holds pins without a `run` or an `error`. The session adds those once the pin has been fitted."""
 
     name: str
     settings: Settings
     run: Run | None = None
     swept: bool = False
     error: str | None = None
+    stage: int | None = None  # None is its last
 
 
-def sweep(settings: Settings, name: str, values: Any = None) -> list[Pin]:
+def sweep(settings: Settings, name: str, values: Iterable[object] | None = None) -> list[Pin]:
     """A pin for each value of one setting; by default, for values across its control's range."""
     name = next((each for each in (f"learner__{name}", f"transformer__{name}") if each in settings.nested()), name)
     if values is None:
@@ -44,17 +47,17 @@ def sweepable(settings: Settings) -> list[str]:
     return [name for name in names if settings.option(name).low is not None or name == "loss"]
 
 
-def _spread(settings: Settings, name: str) -> list[Any]:
+def _spread(settings: Settings, name: str) -> list[object]:
     option = settings.option(name)
     if option.low is None or option.high is None:
-        return list(SPECS[name].labels)
+        return [each for each, loss in LOSSES.items() if loss.link is IDENTITY]
     is_whole = isinstance(option.default, int)
     space = np.geomspace if option.log or (is_whole and option.low > 0) else np.linspace
     values = space(option.low, option.high, _SWEEP_POINTS)
     return list(dict.fromkeys(round(value) if is_whole else float(f"{value:.2g}") for value in values.tolist()))
 
 
-def describe(name: str, value: Any) -> str:
+def describe(name: str, value: object) -> str:
     """A setting's value in a few words."""
     if isinstance(value, Source):
         return value.name

@@ -1,19 +1,20 @@
 """The rows and columns that a run is fitted and tested on."""
 
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from boostlab.aliases import Array
+from boostlab.aliases import Array, Rows
 from boostlab.boosting.splits import make_splitter
 from boostlab.datasets import Curve
 from boostlab.experiment.settings import SPECS, Settings
+from boostlab.experiment.source import Column, Keywords
 from boostlab.features.encoding import column_kind
-from boostlab.formula.expression import parse
+from boostlab.formula.expression import CONSTANTS, parse
 from boostlab.formula.model import Formula, column_positions
 from boostlab.inputs import as_numbers, as_weights, require_finite
+from boostlab.names import unknown
 
 SIDES = ("training", "held-out")
 _SHAPING = [name for name, spec in SPECS.items() if spec.group in ("data", "simulation")]
@@ -23,17 +24,17 @@ _SHAPING = [name for name, spec in SPECS.items() if spec.group in ("data", "simu
 class Problem:
     """The usable rows, training rows first."""
 
-    key: tuple[Any, ...]
+    key: tuple[object, ...]  # compared, to see whether other settings pose the same problem
     frame: pd.DataFrame  # every row and column, in its own order
     positions: Array  # of the usable rows in `frame`
     n_train: int
     X: pd.DataFrame
     Y: Array
-    targets: list[Any]
+    targets: list[Column]
     weight: Array | None
     groups: pd.DataFrame | None  # the values that define the split
-    needed: list[Any]  # a row with a blank in one of these columns is left out
-    read_by_base: list[Any]
+    needed: list[Column]  # a row with a blank in one of these columns is left out
+    read_by_base: list[Column]
     units: dict[str, str]
     curve: Curve | None
 
@@ -49,7 +50,7 @@ class Problem:
     def n_left_out(self) -> int:
         return len(self.frame) - len(self.X)
 
-    def arguments(self, rows: Any) -> dict[str, Any]:
+    def arguments(self, rows: Rows) -> Keywords:
         """X, y, sample_weight and groups for some rows, as `fit` takes them."""
         X = self.X.iloc[rows]
         y = pd.DataFrame(self.Y[rows], index=X.index, columns=self.targets)
@@ -60,9 +61,9 @@ class Problem:
             "groups": None if self.groups is None else self.groups.iloc[rows],
         }
 
-    def titled(self, column: Any, prefix: str | None = None, power: str = "") -> str:
+    def titled(self, column: Column, prefix: str | None = None, power: str = "") -> str:
         """An axis label: the column's name, or `prefix`, with the column's unit."""
-        unit = self.units.get(column)
+        unit = self.units.get(str(column))
         return f"{prefix or column}" + (f" ({unit}{power})" if unit else "")
 
 
@@ -79,6 +80,7 @@ def split_kind(settings: Settings) -> str:
 
 def make_problem(settings: Settings, previous: Problem | None = None) -> Problem:
     """The problem for `settings`; `previous` itself if nothing that shapes it has changed."""
+    _check_columns(settings)
     read = _read_by_base(settings)
     key = (settings.data, read, *(getattr(settings, name) for name in _SHAPING))
     if previous is not None and previous.key == key:
@@ -100,19 +102,66 @@ def make_problem(settings: Settings, previous: Problem | None = None) -> Problem
     train, held_out = _holdout(settings, frame, usable)
     positions = np.concatenate([train, held_out])
 
-    def columns(names: list[Any]) -> pd.DataFrame:
+    def columns(names: list[Column]) -> pd.DataFrame:
         return frame[names].iloc[positions]
 
     X = columns(_inputs(settings, read))
     Y = np.asfortranarray(as_numbers(columns(targets), X, "The target"))
-    weight = _weights(columns(weighting), X, settings.error_bars is not None) if weighting else None
+    weight = _weights(settings, columns(list(dict.fromkeys(weighting))), X)
     groups = columns(list(settings.split_by)) if settings.split_by else None
     units = settings.data.example.units if settings.data.example else {}
     return Problem(key, frame, positions, len(train), X, Y, targets, weight, groups, needed, read, units, curve)
 
 
-def _read_by_base(settings: Settings) -> list[Any]:
+def _check_columns(settings: Settings) -> None:
+    """Settings outlive a change of reading options, which may rename the columns."""
+    for name in ("target", "features", "weights", "error_bars", "split_by"):
+        chosen = getattr(settings, name)
+        for column in chosen if isinstance(chosen, tuple) else [chosen]:
+            if column is not None and column not in settings.data.frame:
+                raise ValueError(f"{SPECS[name].option.label}: {unknown('column', column, settings.data.columns)}")
+
+
+def constants_of(settings: Settings, formula: str) -> dict[str, float | None]:
+    """The constants that one formula uses. The others wait, so that a typo in it deletes none."""
+    names = parse(formula).names
+    return {name: start for name, start in (settings.constants or {}).items() if name in names}
+
+
+def new_names(settings: Settings) -> list[str]:
+    """The names in the formulas that are neither columns nor constants."""
+    known = {*column_positions(settings.data.frame), *CONSTANTS, *(settings.constants or ())}
+    try:
+        names = [name for formula in settings.formulas for name in parse(formula).names]
+    except ValueError:  # the fit says what is wrong with the formula
+        return []
+    return [name for name in dict.fromkeys(names) if name not in known]
+
+
+def _refuse_new_names(settings: Settings) -> None:
+    if names := new_names(settings):
+        columns = [name for name in settings.data.columns if name not in settings.target]
+        known = [*map(str, columns), *(settings.constants or ())]
+        constants = f"{listed(names)} as {'constants' if len(names) > 1 else 'a constant'}"
+        raise ValueError(
+            f"{unknown('name', names[0], known)} Or fit {constants}: press “Fit {listed(names)}”, "
+            f"or pass constants={[*(settings.constants or ()), *names]!r}."
+        )
+
+
+def listed(names: list[Column] | list[str]) -> str:
+    """Names as a sentence lists them.
+
+    >>> listed(["a", "b", "c"])
+    'a, b and c'
+    """
+    *first, last = map(str, names)
+    return f"{', '.join(first)} and {last}" if first else last
+
+
+def _read_by_base(settings: Settings) -> list[Column]:
     """The columns that the base is known to read. A function or a model may read others."""
+    _refuse_new_names(settings)
     frame, read = settings.data.frame, []
     positions = column_positions(frame)
     for base in settings.base:
@@ -121,8 +170,8 @@ def _read_by_base(settings: Settings) -> list[Any]:
         elif isinstance(base, str | Formula):
             names = parse(base if isinstance(base, str) else base.expression).names
             read += [frame.columns[positions[name]] for name in names if name in positions]
-            if isinstance(base, str):  # here, so that a misspelt name is matched against every column
-                Formula(base, {k: v for k, v in (settings.constants or {}).items() if k in names}).check(frame.head(1))
+            if isinstance(base, str):  # here, so that the command finds a mistake before any fit
+                Formula(base, dict.fromkeys(constants_of(settings, base), 1.0)).check(frame.head(1))
         else:
             read += [name for name in getattr(base, "feature_names_in_", ()) if name in frame.columns]
     for target in settings.target:
@@ -131,16 +180,17 @@ def _read_by_base(settings: Settings) -> list[Any]:
     return list(dict.fromkeys(read))
 
 
-def default_inputs(settings: Settings) -> list[Any]:
+def default_inputs(settings: Settings) -> list[Column]:
     """Every other column, but for the weights, and a date or name that sets the split: new rows have other ones."""
     others = [
         each for each in settings.data.columns if each not in (*settings.target, settings.weights, settings.error_bars)
     ]
-    labels = [name for name in settings.split_by if column_kind(settings.data.frame[name]) != "number"]
+    frame = settings.data.frame
+    labels = [name for name in settings.split_by if name in frame and column_kind(frame[name]) != "number"]
     return [each for each in others if each not in labels] or others
 
 
-def _inputs(settings: Settings, read: list[Any]) -> list[Any]:
+def _inputs(settings: Settings, read: list[Column]) -> list[Column]:
     chosen = default_inputs(settings) if settings.features is None else settings.features
     inputs = [each for each in dict.fromkeys([*chosen, *read]) if each not in settings.target]
     if not inputs:
@@ -163,9 +213,10 @@ def _holdout(settings: Settings, frame: pd.DataFrame, usable: Array) -> tuple[Ar
     return np.concatenate([rows[train], added]), rows[held_out]
 
 
-def _weights(column: pd.DataFrame, X: pd.DataFrame, are_errors: bool) -> Array | None:
-    if not are_errors:
-        return as_weights(column, X)
-    errors = as_numbers(column, X, "The error bar")[:, 0]
+def _weights(settings: Settings, columns: pd.DataFrame, X: pd.DataFrame) -> Array | None:
+    weight = None if settings.weights is None else as_weights(columns[[settings.weights]], X)
+    if settings.error_bars is None:
+        return weight
+    errors = as_numbers(columns[[settings.error_bars]], X, "The error bar")[:, 0]
     require_finite(np.where(errors > 0, 0, np.nan), X, "The error bar is not positive", "Drop or correct those rows.")
-    return np.asarray(1 / errors**2)
+    return np.asarray((1 if weight is None else weight) / errors**2)

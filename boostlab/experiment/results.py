@@ -72,7 +72,12 @@ def predictions(run: Run, stage: int, frame: pd.DataFrame) -> pd.DataFrame:
     return _beside(frame, parts.assign(outside_training_range=outside.str.removesuffix("; ")))
 
 
-def _is_outside(new: pd.Series, seen: pd.Series) -> Any:
+def predictions_summary(table: pd.DataFrame) -> str:
+    outside = (table["outside_training_range"] != "").sum()
+    return f"Predicted {len(table):,} rows; {outside:,} lie outside the training range."
+
+
+def _is_outside(new: pd.Series, seen: pd.Series) -> np.ndarray:
     kind = column_kind(seen)
     if kind == "text":
         return ~pd.Index(column_labels(new)).isin(column_labels(seen)) & new.notna().to_numpy()
@@ -89,7 +94,7 @@ def _beside(own: pd.DataFrame, added: pd.DataFrame) -> pd.DataFrame:
 def to_csv(table: pd.DataFrame) -> bytes:
     """CSV that spreadsheets open as it is, and in which no text can act as a formula."""
 
-    def inert(value: Any) -> Any:
+    def inert(value: object) -> object:
         is_live = isinstance(value, str) and (value.startswith(_FORMULA_STARTS) or value.lstrip().startswith("="))
         return f"'{value}" if is_live else value
 

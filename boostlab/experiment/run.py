@@ -1,5 +1,6 @@
 """One fit, with what the charts need of each stage."""
 
+import copy
 from collections.abc import Generator, Iterator
 from dataclasses import dataclass
 from typing import Any
@@ -62,7 +63,9 @@ class Run:
         self.workings: list[dict[int, Working]] = []
         self.band: tuple[Array, Array, Array] | None = None  # its ends less the prediction, and its held-out coverage
         self.studies: dict[str, Any] = {}
+        self.explanations: dict[int, pd.Series | Exception] = {}  # by plotted row
         self.finished = self.stopped = False
+        self.paused = False  # stopped between two stages, so that the fit can go on
 
     @property
     def last(self) -> int:
@@ -71,6 +74,12 @@ class Run:
     def stack(self, name: str) -> Array:
         """One field of the records, with stages on the first axis."""
         return np.stack([getattr(record, name) for record in list(self.records)])
+
+    def withholding(self, studies: tuple[str, ...], reason: str) -> "Run":
+        """A copy in which `reason` stands in for the results of some studies."""
+        run = copy.copy(self)
+        run.studies = self.studies | dict.fromkeys(studies, ValueError(reason))
+        return run
 
     def fit(self, progress: Any = False) -> Generator[None, None, None]:
         """Fit, yielding after each stage. If the caller stops early, the run keeps the stages that it has."""

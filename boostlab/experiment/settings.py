@@ -1,15 +1,19 @@
 """The one description of a run. Controls, exported code and saved files all derive from it."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Hashable, Mapping
 from dataclasses import dataclass, field, fields
-from typing import Any
+from typing import Any, TypeAlias, TypeVar
 
-from boostlab.experiment.source import Source
+from boostlab.aliases import Table, TableLike
+from boostlab.experiment.source import Column, Keywords, Source
 from boostlab.features import TARGET_TRANSFORMS, TRANSFORMS
+from boostlab.features.targets import TargetTransform
+from boostlab.features.transforms import Transforms
 from boostlab.learners.entries import CATALOGUE, DEFAULT
 from boostlab.loss.line_search import DEFAULT_SOLVER, SOLVERS
 from boostlab.loss.losses import LOSSES
 from boostlab.options import Option
+from boostlab.protocols import Predictor, Regressor
 
 AUTO = "auto"
 MAX_PANEL_STAGES = 2000
@@ -27,7 +31,10 @@ SEARCHES = {
     "none": "None (c = 1)",
 }
 
-Rule = Callable[["Settings"], Any]
+T = TypeVar("T")
+Base: TypeAlias = Column | Predictor | Callable[[Table], TableLike] | None  # text is a column or a formula
+Labels: TypeAlias = Mapping[Hashable, str]
+Condition = Callable[["Settings"], bool]
 
 
 @dataclass(frozen=True)
@@ -36,22 +43,28 @@ class Spec:
 
     option: Option
     group: str
-    applies: Rule
-    labels: dict[Any, str]  # the named choices, if it has any
+    applies: Condition
+    choices: Callable[[], Labels]  # asked each time, as a user may register a loss or a learner at any moment
+
+    @property
+    def labels(self) -> Labels:
+        """The named choices, if it has any."""
+        return self.choices()
 
 
 def _setting(
-    default: Any,
+    default: T,
     label: str,
     help: str,
     group: str,
-    when: Rule = lambda s: True,
-    labels: dict[Any, str] | None = None,
-    **span: Any,
-) -> Any:
-    return field(
-        default=default, metadata={"spec": Spec(Option(label, default, help, **span), group, when, labels or {})}
-    )
+    when: Condition = lambda s: True,
+    labels: Callable[[], Labels] = dict,
+    low: float | None = None,
+    high: float | None = None,
+    log: bool = False,
+) -> T:
+    spec = Spec(Option(label, default, help, low, high, log), group, when, labels)
+    return field(default=default, metadata={"spec": spec})
 
 
 def _manual(s: "Settings") -> bool:
@@ -82,15 +95,28 @@ def _stopping(s: "Settings") -> bool:
     return _manual(s) and s.early_stopping
 
 
-def _has_level(s: "Settings") -> bool:
-    return s.loss == "quantile" or (_searching(s) and s.line_search_loss == "quantile")
+def _loss_takes(parameter: str) -> Condition:
+    def applies(s: "Settings") -> bool:
+        names = [s.loss, s.line_search_loss if _searching(s) else None]
+        return any(parameter in LOSSES[name].parameters for name in names if name in LOSSES)
+
+    return applies
 
 
-_NONE: dict[Any, str] = {None: "None"}
-_LOSSES = {name: f"{loss.label[0].upper()}{loss.label[1:]} ({name})" for name, loss in LOSSES.items()}
-_LEARNERS = {AUTO: "Auto (tunes itself)"} | {name: entry.label for name, entry in CATALOGUE.items()}
-_TRANSFORMS = _NONE | {name: entry.label for name, entry in TRANSFORMS.items()}
-_TARGET_TRANSFORMS = _NONE | {name: label for name, (label, _) in TARGET_TRANSFORMS.items()}
+def _losses() -> Labels:
+    return {name: f"{loss.label[0].upper()}{loss.label[1:]} ({name})" for name, loss in LOSSES.items()}
+
+
+def _learners() -> Labels:
+    return {AUTO: "Auto (tunes itself)", **{name: entry.label for name, entry in CATALOGUE.items()}}
+
+
+def _transforms() -> Labels:
+    return {None: "None", **{name: entry.label for name, entry in TRANSFORMS.items()}}
+
+
+def _target_transforms() -> Labels:
+    return {None: "None", **{name: label for name, (label, _) in TARGET_TRANSFORMS.items()}}
 
 
 @dataclass(frozen=True, eq=False)
@@ -99,18 +125,19 @@ class Settings:
 
     # fmt: off
     data: Source
-    target: tuple[Any, ...] = _setting((), "Targets", "The columns to predict.", "data", _real)
-    features: tuple[Any, ...] | None = _setting(None, "Inputs",
+    target: tuple[Column, ...] = _setting((), "Targets", "The columns to predict.", "data", _real)
+    features: tuple[Column, ...] | None = _setting(None, "Inputs",
         "The columns that the learner may use, besides those that the base reads.", "data", _real)
-    base: tuple[Any, ...] = _setting((), "Base", "The model that boosting starts from.", "top")
-    constants: dict[str, float] | None = _setting(None, "Fit constants",
-        "Names in the formula to fit on the training rows, with starting values: a = 1, b = 0.5.", "top")
-    weights: Any = _setting(None, "Weights", "A column that says how much each row counts.", "data", _real)
-    error_bars: Any = _setting(None, "Error bars",
+    base: tuple[Base, ...] = _setting((), "Base", "The model that boosting starts from.", "top")
+    constants: dict[str, float | None] | None = _setting(None, "Fit constants",
+        "Names in the formula to fit on the training rows. Starting values are optional: a, b = 0.5.", "top")
+    weights: Column | None = _setting(None, "Weights", "A column that says how much each row counts.", "data", _real)
+    error_bars: Column | None = _setting(None, "Error bars",
         "A column of standard errors. Each row counts as one over its square.", "data", _real)
     split: str = _setting("shuffled", "Hold out",
-        "Which rows are kept from the fit, to test it. The verdict splits the same way.", "data", labels=SPLITS)
-    split_by: tuple[Any, ...] = _setting((), "By column", "The group, time or range column.", "data",
+        "Which rows are kept from the fit, to test it. The verdict splits the same way.", "data",
+        labels=lambda: SPLITS)
+    split_by: tuple[Column, ...] = _setting((), "By column", "The group, time or range column.", "data",
         lambda s: s.split in ("grouped", "ordered", "range"))
     test_size: float = _setting(0.25, "Held-out share", "The share of rows kept from the fit.", "data",
         lambda s: s.split != "published", low=0, high=0.6)
@@ -126,15 +153,14 @@ class Settings:
     base_error: float = _setting(1.0, "How wrong the base is", "0 makes the base the truth; 1 drops one term of it.",
         "simulation", _simulated, low=0, high=3)
     added: tuple[tuple[float, float], ...] = _setting((), "Added points", "The points that you clicked into the data.",
-        "simulation", lambda s: s.added)
+        "simulation", lambda s: bool(s.added))
 
-    learner: Any = _setting(DEFAULT, "Learner", "What each stage fits to the remaining error.", "main",
-        labels=_LEARNERS)
-    learner_options: dict[str, Any] = field(default_factory=dict)
+    learner: str | Regressor = _setting(DEFAULT, "Learner", "What each stage fits to the remaining error.", "main",
+        labels=_learners)
     loss: str = _setting("ls", "Loss", "How errors are counted. Absolute error and Huber resist outliers.", "main",
-        labels=_LOSSES)
+        labels=_losses)
     quantile: float = _setting(0.9, "Quantile level", "The share of rows that should lie below the prediction.", "main",
-        _has_level, low=0.01, high=0.99)
+        _loss_takes("quantile"), low=0.01, high=0.99)
     n_stages: int = _setting(100, "Stages", "How many corrections are added to the base.", "main", _manual,
         low=1, high=300)
     learning_rate: float = _setting(0.1, "Learning rate", "The share of each correction that is kept.", "main", _manual,
@@ -151,35 +177,49 @@ class Settings:
     n_iter_no_change: int = _setting(10, "Patience", "How many stages without gain end the fit.", "learning", _stopping,
         low=1, high=50)
 
-    transformer: Any = _setting(None, "Feature transform", "Applied to the inputs, for the learner only.", "transforms",
-        _manual, labels=_TRANSFORMS)
-    column_transforms: tuple[tuple[Any, str], ...] = _setting((), "For one column",
-        "Give one input a transform of its own.", "transforms", _manual, labels=_TRANSFORMS)
-    transformer_options: dict[str, Any] = field(default_factory=dict)
-    target_transformer: Any = _setting(None, "Target transform",
+    transformer: Transforms = _setting(None, "Feature transform", "Applied to the inputs, for the learner only.",
+        "transforms", _manual, labels=_transforms)
+    column_transforms: tuple[tuple[Column, str], ...] = _setting((), "For one column",
+        "Give one input a transform of its own.", "transforms", _manual, labels=_transforms)
+    target_transformer: TargetTransform | None = _setting(None, "Target transform",
         "Applied to the target and the base together. Charts and scores stay in the target's units.", "transforms",
-        labels=_TARGET_TRANSFORMS)
+        labels=_target_transforms)
 
     opt_method: str = _setting("exact", "Line search", "How each stage's coefficient c is found.", "search", _manual,
-        labels=SEARCHES)
+        labels=lambda: SEARCHES)
     line_search_loss: str | None = _setting(None, "Its loss", "The loss that the line search minimises.", "search",
-        _searching, labels={None: "The boosting loss", **_LOSSES})
+        _searching, labels=lambda: {None: "The boosting loss", **_losses()})
     regularization: float = _setting(0.0, "Penalty on c",
         "An L1 penalty, which sets the coefficient of a weak stage to zero.", "search", _searching, low=0, high=1)
     method: str = _setting(DEFAULT_SOLVER, "Solver", "scipy's local solver.", "search", _scipy,
-        labels={name: name for name in SOLVERS})
+        labels=lambda: {name: name for name in SOLVERS})
     init_guess: float = _setting(1.0, "First guess", "Where the solver starts.", "search", _scipy, low=-2, high=5)
     tol: float | None = _setting(None, "Tolerance", "When the solver stops. Blank is scipy's default.", "search",
         _scipy)
-    options: dict[str, Any] | None = _setting(None, "Solver options", "Such as maxiter = 100.", "search", _scipy)
+    options: Keywords | None = _setting(None, "Solver options", "Such as maxiter = 100.", "search", _scipy)
     niter: int = _setting(10, "Hops", "How many random jumps basin-hopping makes.", "search", _hopping, low=1, high=100)
     T: float = _setting(1.0, "Temperature", "Higher values accept worse jumps more often.", "search", _hopping,
         low=0.01, high=10, log=True)
     # fmt: on
 
+    learner_options: dict[str, Keywords] = field(default_factory=dict)  # by learner
+    transformer_options: Keywords = field(default_factory=dict)
+    # What was chosen for other targets and kinds of split, to come back with them.
+    bases_by_target: dict[Column, Base] = field(default_factory=dict)
+    columns_by_split: dict[str, tuple[Column, ...]] = field(default_factory=dict)
+
     @property
     def is_auto(self) -> bool:
         return isinstance(self.learner, str) and self.learner == AUTO
+
+    @property
+    def formulas(self) -> list[str]:
+        """The bases that are typed formulas."""
+        return [base for base in self.base if isinstance(base, str) and base not in self.data.frame]
+
+    @property
+    def own_learner_options(self) -> Keywords:
+        return self.learner_options.get(self.learner, {}) if isinstance(self.learner, str) else {}
 
     def learner_specs(self) -> dict[str, Option]:
         """The options of the chosen catalogue learner."""
@@ -190,7 +230,7 @@ class Settings:
         names = [name for name in (self.transformer, *dict(self.column_transforms).values()) if isinstance(name, str)]
         return {key: option for name in names for key, option in TRANSFORMS[name].options.items()}
 
-    def flat(self) -> dict[str, Any]:
+    def flat(self) -> Keywords:
         """Every setting that applies, under the name that `Lab.update` takes."""
         values = {"data": self.data} | {name: getattr(self, name) for name, spec in SPECS.items() if spec.applies(self)}
         return values | {name: self.value(name) for name in self.nested()}
@@ -205,7 +245,10 @@ class Settings:
 
     def value(self, name: str) -> Any:
         owner, _, key = name.partition("__")
-        return getattr(self, f"{owner}_options").get(key, self.option(name).default) if key else getattr(self, name)
+        if not key:
+            return getattr(self, name)
+        options = self.own_learner_options if owner == "learner" else self.transformer_options
+        return options.get(key, self.option(name).default)
 
 
 SPECS: dict[str, Spec] = {each.name: each.metadata["spec"] for each in fields(Settings) if each.metadata}

@@ -1,10 +1,11 @@
 """Where the panel's data came from."""
 
 import os
+from collections.abc import Hashable
 from dataclasses import dataclass, field
 from numbers import Integral
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -15,6 +16,11 @@ from boostlab.features.encoding import column_kind
 from boostlab.inputs import as_table
 from boostlab.tables import read_table
 
+Column: TypeAlias = str | int  # a column's name, as settings hold it
+File: TypeAlias = str | os.PathLike[str]
+Keywords: TypeAlias = dict[str, Any]  # keyword arguments, which whatever takes them checks
+Data: TypeAlias = "pd.DataFrame | dict[Hashable, list[float]] | np.ndarray | File | Example | Source"
+
 
 @dataclass(frozen=True, eq=False)
 class Source:
@@ -23,19 +29,38 @@ class Source:
     name: str
     frame: pd.DataFrame = field(repr=False)
     example: Example | None = None
-    path: str | None = None  # for exported code only; never opened again
-    read_options: dict[str, Any] = field(default_factory=dict)
+    path: str | None = None  # as exported code names the file
+    read_options: Keywords = field(default_factory=dict)
+    file: File | None = None  # where it can be read again. Saved work has none, so it can name no file to open
+    renamed: bool = False  # whether the DataFrame had names other than text and whole numbers
 
     @property
     def simulated(self) -> bool:
         return bool(self.example and self.example.simulated)
 
     @property
-    def columns(self) -> list[Any]:
+    def has_published_split(self) -> bool:
+        return self.example is not None and "split" in self.frame
+
+    @property
+    def columns(self) -> list[Column]:
         return list(self.frame.columns)
 
-    def columns_of(self, *kinds: str) -> list[Any]:
+    def columns_of(self, *kinds: str) -> list[Column]:
         return [name for name, column in self.frame.items() if column_kind(column) in kinds]
+
+    def is_same_table(self, other: "Source") -> bool:
+        """Whether the two are one table to the user, perhaps read at different times."""
+        if self.example or other.example:
+            return bool(self.example and other.example and self.example.name == other.example.name)
+        if self.path or other.path:
+            return self.path == other.path and self.columns == other.columns
+        return self is other or bool(self.frame.equals(other.frame))
+
+    def reread(self, read_options: Keywords | None) -> "Source":
+        if self.file is None or self.path is None:
+            raise ValueError(f"{self.name} was not read from a file here, so it takes no reading options.")
+        return from_file(self.file, self.path, read_options or {})
 
 
 def from_example(name: str) -> Source:
@@ -43,34 +68,43 @@ def from_example(name: str) -> Source:
     return Source(example.title, example.frame, example)
 
 
-def from_file(path: Any, name: str, read_options: dict[str, Any]) -> Source:
+def from_file(file: File, name: str, read_options: Keywords) -> Source:
     """`name` is what the user calls the file, which for an upload is not its path."""
     try:
-        frame = read_table(path, name=Path(name).name, **read_options)
+        frame = read_table(file, name=Path(name).name, **read_options)
     except TypeError as error:  # an option that the reader does not have
         raise ValueError(f"Cannot read {name}: {error}") from error
-    return Source(Path(name).name, frame, path=name, read_options=read_options)
+    return Source(Path(name).name, frame, path=name, read_options=read_options, file=file)
 
 
-def open_source(data: Any, read_options: dict[str, Any] | None = None) -> Source:
+def file_path(data: Data | None) -> str | None:
+    """The full path, if `data` names a file."""
+    if not isinstance(data, str | os.PathLike):
+        return None
+    is_example = isinstance(data, str) and not Path(data).suffix and not Path(data).is_file()
+    return None if is_example else str(Path(data).expanduser().resolve())
+
+
+def open_source(data: Data, read_options: Keywords | None = None) -> Source:
     """The source for a DataFrame, a path, or an example or its name."""
     if isinstance(data, Source):
         return data
     if isinstance(data, Example):
         return from_example(data.name)
-    if isinstance(data, str) and not Path(data).suffix and not Path(data).is_file():
+    if path := file_path(data):
+        return from_file(path, path, read_options or {})
+    if isinstance(data, str):
         return from_example(example_name(data))
-    if isinstance(data, str | os.PathLike):
-        return from_file(data, str(Path(data).expanduser().resolve()), read_options or {})
     table = as_table(pd.DataFrame(data) if isinstance(data, dict | np.ndarray) else data)
     if not isinstance(table, pd.DataFrame):
         raise ValueError(f"data must be a DataFrame, a path or an example's name, not a {type(data).__name__}.")
     # Later edits by the caller must not change a finished run. From pandas 3 on, that takes no second copy.
     frame = table.copy(deep=pd.__version__.startswith("2."))
-    frame.columns = pd.Index([label(name) for name in frame.columns])
-    return Source("Your table", as_table(frame))
+    frame.columns = pd.Index([label(name) for name in table.columns])
+    renamed = not all(isinstance(name, str | Integral) for name in table.columns)
+    return Source("Your table", as_table(frame), renamed=renamed)
 
 
-def label(name: Any) -> Any:
+def label(name: Hashable) -> Column:
     """A column's name as settings hold it: text or a whole number."""
     return int(name) if isinstance(name, Integral) else str(name)

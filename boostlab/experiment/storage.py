@@ -2,28 +2,32 @@
 
 import json
 import os
+import shutil
 import tempfile
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import TypeAlias
 
 import numpy as np
 
 from boostlab.experiment.changes import change
+from boostlab.experiment.migration import migrated
 from boostlab.experiment.pins import MAX_PINS, Pin
 from boostlab.experiment.settings import SPECS, Settings
-from boostlab.experiment.source import Source, from_example
+from boostlab.experiment.source import Keywords, Source, from_example
 from boostlab.experiment.stored_table import table_from_json, table_to_json
+from boostlab.learners.entries import CATALOGUE
 from boostlab.options import check_number
 
-FORMAT, VERSION = "boostlab", 1
+FORMAT, VERSION = "boostlab", 2
 OBJECTS = ("base", "learner", "transformer", "target_transformer")  # the settings that may hold Python objects
+Objects: TypeAlias = dict[str, tuple[str, object]]  # by the argument of `load`: the setting, and its value
 
 
 @dataclass(frozen=True)
 class Saved:
     settings: Settings
-    stage: int
+    stage: int | None  # None is the last
     pins: list[Pin]
 
 
@@ -37,9 +41,9 @@ def _how_to_open(arguments: list[str]) -> str:
     return f"This work {reason}. Open it with Lab.load(path{''.join(f', {each}=...' for each in arguments)})."
 
 
-def _objects(saved: Saved) -> dict[str, tuple[str, Any]]:
+def _objects(saved: Saved) -> Objects:
     """Each distinct object under its argument's name: base, then base_2 for a pinned run's other base, and so on."""
-    found: dict[str, tuple[str, Any]] = {}
+    found: Objects = {}
     for settings in (saved.settings, *(pin.settings for pin in saved.pins)):
         for name in OBJECTS:
             value = getattr(settings, name)
@@ -49,8 +53,8 @@ def _objects(saved: Saved) -> dict[str, tuple[str, Any]]:
     return found
 
 
-def _argument(found: dict[str, tuple[str, Any]], name: str, value: Any) -> str | None:
-    def parts(each: Any) -> list[int]:
+def _argument(found: Objects, name: str, value: object) -> str | None:
+    def parts(each: object) -> list[int]:
         return list(map(id, each if isinstance(each, tuple) else [each]))
 
     return next(
@@ -58,26 +62,45 @@ def _argument(found: dict[str, tuple[str, Any]], name: str, value: Any) -> str |
     )
 
 
-def _is_plain(value: Any) -> bool:
+def _is_plain(value: object) -> bool:
     return all(map(_is_plain, value)) if isinstance(value, list | tuple) else isinstance(value, str | int | None)
 
 
 def dumps(saved: Saved) -> bytes:
+    """The file's content, which has been read back: a file that will not open must never replace one that does."""
     objects = _objects(saved)
+    try:
+        content = json.dumps(_document(saved, objects), allow_nan=False, separators=(",", ":"), default=_plain).encode()
+        loads(content, **{argument: value for argument, (_, value) in objects.items()})
+    except (ValueError, TypeError) as error:
+        raise ValueError(f"This work was not saved, as it would not open again: {error.__cause__ or error}") from error
+    return content
+
+
+def _plain(value: object) -> object:
+    if isinstance(value, np.generic | np.ndarray):
+        return value.tolist()
+    raise TypeError(f"a {type(value).__name__} cannot be stored.")
+
+
+def _document(saved: Saved, objects: Objects) -> Keywords:
     sources = list(dict.fromkeys([saved.settings.data, *(pin.settings.data for pin in saved.pins)]))
 
-    def entry(settings: Settings) -> dict[str, Any]:
+    def entry(settings: Settings) -> Keywords:
         values = {name: getattr(settings, name) for name in SPECS} | {k: settings.value(k) for k in settings.nested()}
         needs = {name: _argument(objects, name, values.pop(name)) for name in OBJECTS if not _is_plain(values[name])}
-        return {"table": sources.index(settings.data), "settings": values, "objects": needs}
+        table = sources.index(settings.data)
+        return {"table": table, "settings": values, "objects": needs, "learners": settings.learner_options}
 
     document = {"format": FORMAT, "version": VERSION, "run": entry(saved.settings), "stage": saved.stage}
-    document["pins"] = [{"name": pin.name, "swept": pin.swept, **entry(pin.settings)} for pin in saved.pins]
+    document["pins"] = [
+        {"name": pin.name, "swept": pin.swept, "stage": pin.stage, **entry(pin.settings)} for pin in saved.pins
+    ]
     document["tables"] = [_source_to_json(source) for source in sources]
-    return json.dumps(document, allow_nan=False, separators=(",", ":"), default=np.generic.item).encode()
+    return document
 
 
-def loads(content: bytes, **objects: Any) -> Saved:
+def loads(content: bytes, **objects: object) -> Saved:
     try:
         document = json.loads(content)
     except (ValueError, RecursionError):
@@ -99,38 +122,51 @@ def loads(content: bytes, **objects: Any) -> Saved:
     return saved
 
 
-def _read(document: dict[str, Any], objects: dict[str, Any]) -> Saved:
+def _read(document: Keywords, objects: Keywords) -> Saved:
     check_number("version", document["version"], whole=True, at_least=1)
-    check_number("stage", document["stage"], whole=True, at_least=0)
+    check_number("stage", document["stage"] or 0, whole=True, at_least=0)
     check_number("The number of pins", len(document["pins"]), at_most=MAX_PINS)
     sources = [_source_from_json(each) for each in document["tables"]]
+    document = migrated(document, sources)
 
-    def settings(entry: dict[str, Any]) -> Settings:
+    def settings(entry: Keywords) -> Settings:
         values = {
             **entry["settings"],
             **{name: objects[key] for name, key in entry["objects"].items() if name in OBJECTS},
         }
-        return change(None, **values | {"data": sources[entry["table"]]})
+        start = change(None, data=sources[entry["table"]])
+        for learner, options in entry["learners"].items():
+            if learner in CATALOGUE:  # another user's own learner is no loss while it is not the one in use
+                start = change(start, learner=learner, **{f"learner__{key}": each for key, each in options.items()})
+        return change(start, **{name: value for name, value in values.items() if name not in ("data", "read_options")})
 
-    pins = [Pin(str(each["name"]), settings(each), swept=bool(each["swept"])) for each in document["pins"]]
-    return Saved(settings(document["run"]), document["stage"], pins)
+    def pin(entry: Keywords) -> Pin:
+        check_number("A pin's stage", entry["stage"] or 0, whole=True, at_least=0)
+        return Pin(str(entry["name"]), settings(entry), swept=bool(entry["swept"]), stage=entry["stage"])
+
+    return Saved(settings(document["run"]), document["stage"], list(map(pin, document["pins"])))
 
 
-def _source_to_json(source: Source) -> dict[str, Any]:
+def _source_to_json(source: Source) -> Keywords:
     if source.example:
         return {"example": source.example.name}
-    return {"name": source.name, "path": source.path, "read_options": source.read_options} | table_to_json(source.frame)
+    stored = {"name": source.name, "path": source.path, "read_options": source.read_options, "renamed": source.renamed}
+    return stored | {"conventions": source.frame.attrs.get("conventions", {})} | table_to_json(source.frame)
 
 
-def _source_from_json(stored: dict[str, Any]) -> Source:
+def _source_from_json(stored: Keywords) -> Source:
     if "example" in stored:
         return from_example(stored["example"])
-    source = Source(str(stored["name"]), table_from_json(stored), read_options=dict(stored["read_options"]))
-    return source if stored["path"] is None else replace(source, path=str(stored["path"]))
+    frame = table_from_json(stored)
+    frame.attrs["conventions"] = dict(stored.get("conventions", {}))
+    path = None if stored["path"] is None else str(stored["path"])
+    return Source(
+        str(stored["name"]), frame, None, path, dict(stored["read_options"]), renamed=bool(stored.get("renamed"))
+    )
 
 
 def write_atomically(path: Path, content: bytes) -> None:
-    """A failure leaves any earlier file whole."""
+    """A failure leaves any earlier file whole, and a success keeps its permissions."""
     path = path.expanduser().resolve()
     with tempfile.TemporaryDirectory(dir=path.parent, prefix=".boostlab-") as folder:
         draft = Path(folder, path.name)
@@ -138,4 +174,6 @@ def write_atomically(path: Path, content: bytes) -> None:
             file.write(content)
             file.flush()
             os.fsync(file.fileno())
+        if path.exists():
+            shutil.copymode(path, draft)
         draft.replace(path)

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from boostlab.experiment.problem import constants_of, listed
 from boostlab.experiment.run import Run
 
 
@@ -32,6 +33,9 @@ def story(run: Run, target: int) -> str:
     parts += [
         f"The first stage's out-of-bag R² is {each.oob_score_:.2f}." for each in first if hasattr(each, "oob_score_")
     ]
+    used = {name for formula in settings.formulas for name in constants_of(settings, formula)}
+    if settings.formulas and (unused := [name for name in settings.constants or () if name not in used]):
+        parts.append(f"The formula does not use {listed(unused)}.")
     if run.problem.n_left_out:
         count = run.problem.n_left_out
         blank = ", ".join(str(name) for name in run.problem.needed if run.problem.frame[name].isna().any())
@@ -79,14 +83,23 @@ def _course(run: Run, target: int) -> str:
     if not run.problem.has_held_out:
         return f"Training loss fell by {_percent(1 - losses[-1, 0] / losses[0, 0])}. No rows are held out to test that."
     held_out, best = losses[:, 1], best_stage(losses[:, 1])
+    gain = _percent(1 - held_out[best] / held_out[0]) if best else ""
+    if best >= 0.9 * run.last and _is_still_falling(held_out):
+        return f"Held-out loss is {gain} below the base's, and still falling: more stages may help."
     if best == 0 or held_out[best] > 0.98 * held_out[0]:
         return "No stage clearly beat the base on held-out rows: there is little here for this learner to add."
-    gain = _percent(1 - held_out[best] / held_out[0])
     if held_out[-1] > 1.02 * held_out[best]:
         return f"Held-out loss was lowest at stage {best}, {gain} below the base's; later stages overfit."
-    if best >= 0.9 * run.last and held_out[-1] < 0.98 * held_out[run.last * 4 // 5]:
-        return f"Held-out loss is {gain} below the base's, and still falling: more stages may help."
     return f"Held-out loss fell {gain} below the base's, and has levelled off."
+
+
+def _is_still_falling(losses: np.ndarray) -> bool:
+    """Whether the last fifth of the stages took off 2% of the loss, or kept up a third of the average pace."""
+    last = len(losses) - 1
+    start = last * 4 // 5
+    late, whole = losses[start] - losses[-1], losses[0] - losses[-1]
+    is_steady = late / (last - start) > whole / last / 3 and np.all(np.diff(losses[start:]) < 0)
+    return bool(late > 0.02 * losses[start] or (whole > 0 and is_steady))
 
 
 def _held_out_change(run: Run, target: int) -> str:

@@ -14,6 +14,7 @@ from boostlab.experiment.run import Run
 
 _IMPORTANCE_ROWS = 1000
 _REPEATS = 20
+CLAIMS = ("verdict", "learning_curve")  # the studies that are never shown under other settings than their own
 
 
 def _importances(run: Run, progress: Any) -> Any:

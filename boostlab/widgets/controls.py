@@ -1,32 +1,34 @@
 """A control for each setting, made when it is first shown."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Hashable, Iterable
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import TYPE_CHECKING, Any
 
 import ipywidgets
+from ipywidgets import Widget
 
 from boostlab.datasets import EXAMPLES
-from boostlab.experiment.pairs import format_pairs, parse_pairs
+from boostlab.experiment.pairs import format_constants, format_pairs, parse_constants, parse_number, parse_pairs
 from boostlab.experiment.problem import default_inputs
-from boostlab.experiment.settings import AUTO, SPECS, Settings
-from boostlab.experiment.source import Source
+from boostlab.experiment.settings import AUTO, SPECS, Base, Labels, Settings
+from boostlab.experiment.source import Column
 from boostlab.learners.catalogue import available_learners
 from boostlab.options import Option
-from boostlab.widgets.fields import Choice, Field, Several, Slider, Typed
+from boostlab.widgets.commands import Commands
+from boostlab.widgets.fields import Choice, Field, OnEdit, Readouts, Several, Slider, Typed
 from boostlab.widgets.kit import Kit, set_class
 
-if TYPE_CHECKING:
-    from boostlab.widgets.lab import Lab
-
-_FORMULA: Any = object()
-_KEPT_TABLES = 3
+_FORMULA = ("formula",)  # among the bases on offer; no column has such a name
+_TYPED = {  # how to read and write each, and an example
+    "constants": (parse_constants, format_constants, "a, b = 0.5"),
+    "options": (parse_pairs, format_pairs, "maxiter = 100"),
+    "tol": (lambda text: parse_number(text) if text.strip() else None, lambda tol: str(tol or ""), "1e-7"),
+}
 
 
 @dataclass(frozen=True)
 class Control:
-    widgets: list[Any]
+    widgets: list[Widget]
     show: Callable[[Settings], None]
 
 
@@ -37,7 +39,7 @@ def names_in(group: str, settings: Settings) -> list[str]:
         [name for name in settings.nested() if name.startswith(owner)] for owner in ("learner", "trans")
     )
     if group == "top":
-        return ["data", "shown_target", "base", *(["constants"] if _formulas(settings) else [])]
+        return ["data", "shown_target", "base", *(["constants"] if settings.formulas else [])]
     if group == "main":
         return [names[0], *learner[:1], *names[1:]]
     if settings.data.simulated and group in ("data", "simulation"):  # the seed then also draws the sample
@@ -47,29 +49,25 @@ def names_in(group: str, settings: Settings) -> list[str]:
     return [*learner[1:], *names] if group == "learning" else names
 
 
-def _formulas(settings: Settings) -> list[str]:
-    return [base for base in settings.base if isinstance(base, str) and base not in settings.data.columns]
-
-
-def _labelled(columns: Any) -> dict[Any, str]:
+def _labelled(columns: Iterable[Column]) -> dict[Hashable, str]:
     return {name: str(name) for name in columns}
 
 
 class Controls:
-    def __init__(self, lab: "Lab", kit: Kit, guarded: Callable[..., Any], after_data: list[Any]) -> None:
-        self.lab, self.kit, self.guarded, self.after_data = lab, kit, guarded, after_data
+    def __init__(self, commands: Commands, kit: Kit, after_data: list[Widget]) -> None:
+        self.commands, self.session, self.kit, self.after_data = commands, commands.session, kit, after_data
+        self.guarded = self.session.guarded
         self.made: dict[tuple[str, Option | None], Control] = {}
-        self.own_tables: dict[Source, Settings] = {}  # the user's tables, with their settings, to come back to
+        self.readouts = kit.make(Readouts, "readouts")
+        self.readouts.on_msg(self.guarded(lambda _, typed, __: self.type(typed["name"], parse_number, typed["text"])))
 
     @property
     def settings(self) -> Settings:
-        return self.lab.session.settings
+        return self.session.settings
 
-    def widgets(self, names: list[str]) -> list[Any]:
+    def widgets(self, names: list[str]) -> list[Widget]:
         """The controls for `names`, showing the current settings."""
         settings, shown = self.settings, []
-        if settings.data.example is None:
-            self.own_tables = dict([*(self.own_tables | {settings.data: settings}).items()][-_KEPT_TABLES:])
         for name in names:
             key = (name, settings.nested().get(name))
             if key not in self.made:
@@ -78,19 +76,29 @@ class Controls:
             shown += self.made[key].widgets
         return shown
 
-    def _setter(self, name: str, parse: Callable[[Any], Any] = lambda value: value) -> Any:
-        return self.guarded(lambda value: self.lab.update(**{name: parse(value)}))
+    def type(self, name: str, parse: Callable[[str], object], text: str) -> None:
+        """Change a setting to what was typed for it."""
+        label = self.settings.option(name).label
+        try:
+            value = parse(text)
+        except ValueError as error:
+            self.session.refuse(ValueError(f"{label}: {error}"))
+        else:
+            self.commands.update(**{name: value})
+
+    def _setter(self, name: str) -> OnEdit:
+        return self.guarded(lambda value: self.commands.update(**{name: value}))
 
     def _generic(self, name: str) -> Control:
         option = self.settings.option(name)
         if name in SPECS and SPECS[name].labels:
-            return self._choice(name, lambda settings: _offered(name, settings))
-        if name in ("weights", "error_bars"):
-            return self._choice(name, lambda s: {None: "None"} | _labelled(s.data.columns_of("number")))
-        if name in ("constants", "options"):
-            hint = "a = 1, b = 0.5" if name == "constants" else "maxiter = 100"
-            typed = Typed(self.kit, option, self._setter(name, parse_pairs), placeholder=hint)
-            return Control([typed.widget], lambda settings: typed.show(format_pairs(settings.value(name))))
+            return self._choice(name, partial(_offered, name))
+        if name in ("weights", "error_bars", "exposure"):
+            return self._choice(name, lambda s: {None: "None", **_labelled(s.data.columns_of("number"))})
+        if name in _TYPED:
+            parse, write, example = _TYPED[name]
+            typed = Typed(self.kit, option, self.guarded(partial(self.type, name, parse)), placeholder=example)
+            return Control([typed.widget], lambda settings: typed.show(write(settings.value(name))))
         if not isinstance(option.default, bool):
             return self._slider(name, option)
         field = Field(self.kit, ipywidgets.Checkbox, option, self._setter(name), "switch", indent=False)
@@ -98,28 +106,29 @@ class Controls:
 
     def _slider(self, name: str, option: Option) -> Control:
         slider: Slider | None = None
+        slide = self.guarded(partial(self.commands.slide, name))
 
         def show(settings: Settings) -> None:
             nonlocal slider
             if slider is None or slider.value != settings.value(name):
                 if slider:
                     self.kit.discard(slider.widget)
-                slider = Slider(self.kit, option, self._setter(name), settings.value(name))
+                slider = Slider(self.kit, option, slide, settings.value(name), f"setting-{name}")
                 control.widgets[:] = [slider.widget]
 
         control = Control([], show)
         return control
 
-    def _choice(self, name: str, labels: Callable[[Settings], dict[Any, str]]) -> Control:
+    def _choice(self, name: str, labels: Callable[[Settings], Labels]) -> Control:
         field = Choice(self.kit, SPECS[name].option, self._setter(name))
         return Control([field.widget], lambda settings: field.offer(labels(settings), settings.value(name)))
 
-    def _several(self, name: str, offered: Callable[[Settings], Any]) -> Control:
+    def _several(self, name: str, offered: Callable[[Settings], list[Column]]) -> Control:
         field = Several(self.kit, SPECS[name].option, self._setter(name))
 
         def show(settings: Settings) -> None:
-            default = default_inputs(settings)
-            field.offer(_labelled(offered(settings)), default if settings.value(name) is None else settings.value(name))
+            chosen = settings.value(name)
+            field.offer_several(_labelled(offered(settings)), default_inputs(settings) if chosen is None else chosen)
 
         return Control([field.widget], show)
 
@@ -132,42 +141,27 @@ class Controls:
     def _split_by(self) -> Control:
         return self._several("split_by", lambda s: [name for name in s.data.columns if name not in s.target])
 
-    def _tol(self) -> Control:
-        setter = self._setter("tol", lambda text: float(text) if text.strip() else None)
-        field = Typed(self.kit, SPECS["tol"].option, setter, placeholder="1e-7")
-        return Control([field.widget], lambda settings: field.show("" if settings.tol is None else repr(settings.tol)))
-
     def _added(self) -> Control:
-        button = self.kit.make(
-            ipywidgets.Button, "button", description="Remove added points", help=SPECS["added"].option.help
-        )
-        button.on_click(self._setter("added", lambda _: ()))
-        return Control([button], lambda settings: None)
+        remove = partial(self._setter("added"), ())
+        return Control([self.kit.button("Remove added points", SPECS["added"].option.help, remove)], lambda _: None)
 
     def _data(self) -> Control:
-        def pick(value: Any) -> None:
-            if value in self.own_tables:
-                self.lab.session.refit(replace(self.own_tables[value]))
-            else:
-                self.lab.update(data=value)
-
         def show(settings: Settings) -> None:
             source = settings.data
-            field.offer(
-                {each: each.name for each in self.own_tables} | EXAMPLES,
-                source.example.name if source.example else source,
-            )
+            own = {each: each.name for each in (*self.session.work.tables, source) if each.example is None}
+            field.offer({**own, **EXAMPLES}, source.example.name if source.example else source)
 
         field = Choice(
-            self.kit, Option("Data", None, "An example, or a table of your own."), self.guarded(pick), "roomy"
+            self.kit, Option("Data", None, "An example, or a table of your own."), self._setter("data"), "roomy"
         )
         return Control([field.widget, *self.after_data], show)
 
     def _shown_target(self) -> Control:
         """With one target this picks it. With several it picks the one that the charts show."""
 
-        def pick(value: Any) -> None:
-            self.lab.show(target=value) if len(self.settings.target) > 1 else self.lab.update(target=value)
+        def pick(value: Column) -> None:
+            choose = self.commands.show if len(self.settings.target) > 1 else self.commands.update
+            choose(target=value)
 
         def show(settings: Settings) -> None:
             is_fixed = len(settings.target) > 1 or settings.data.simulated
@@ -181,23 +175,23 @@ class Controls:
         return Control([field.widget], show)
 
     def _shown(self, settings: Settings) -> int:
-        shown = self.lab.session.look.shown_target
+        shown = self.session.look.shown_target
         return settings.target.index(shown) if shown in settings.target else 0
 
     def _base(self) -> Control:
         """A column or a formula, for the shown target."""
 
-        def put(value: Any) -> None:
+        def put(value: Base) -> None:
             if value is _FORMULA:
-                self.lab.session.set(notice="Type the formula in the box beside it, and press Enter.")
+                self.session.say("Type the formula in the box beside it, and press Enter.")
                 return
             bases = list(self.settings.base) if len(self.settings.base) > 1 else [None] * len(self.settings.target)
             bases[self._shown(self.settings)] = value
-            self.lab.update(base=bases)
+            self.commands.update(base=bases)
 
         def show(settings: Settings) -> None:
             base = settings.base[min(self._shown(settings), len(settings.base) - 1)]
-            is_formula = isinstance(base, str) and base in _formulas(settings)
+            is_formula = isinstance(base, str) and base in settings.formulas
             columns = [name for name in settings.data.columns_of("number") if name not in settings.target]
             choice.offer(
                 {None: "Best constant", _FORMULA: "Formula"} | _labelled(columns), _FORMULA if is_formula else base
@@ -218,32 +212,35 @@ class Controls:
 
     def _column_transforms(self) -> Control:
         """One dropdown picks the column, and the other sets its transform."""
-        spec, picked = SPECS["column_transforms"], [None]
+        spec = SPECS["column_transforms"]
+        picked: Column | None = None
 
-        def pick(value: Any) -> None:
-            picked[0] = value
+        def pick(value: Column) -> None:
+            nonlocal picked
+            picked = value
             show(self.settings)
 
         def show(settings: Settings) -> None:
+            nonlocal picked
             given, inputs = dict(settings.column_transforms), settings.features or settings.data.columns
             names = [n for n in settings.data.columns_of("number", "date") if n in inputs and n not in settings.target]
-            picked[0] = picked[0] if picked[0] in names else next(iter(names), None)
+            picked = picked if picked in names else next(iter(names), None)
             labels = {name: f"{name}: {given[name]}" if name in given else str(name) for name in names}
-            column.offer(labels or {None: "None"}, picked[0])
-            transform.offer(spec.labels | {None: "As the others"}, given.get(picked[0]))
+            column.offer(labels or {None: "None"}, picked)
+            transform.offer({**spec.labels, None: "As the others"}, given.get(picked))
 
-        setter = self._setter(
-            "column_transforms", lambda name: dict(self.settings.column_transforms) | {picked[0]: name}
-        )
+        def put(name: str | None) -> None:
+            self.commands.update(column_transforms={**dict(self.settings.column_transforms), picked: name})
+
         column = Choice(self.kit, spec.option, self.guarded(pick))
-        transform = Choice(self.kit, replace(spec.option, label="Its transform"), setter)
+        transform = Choice(self.kit, replace(spec.option, label="Its transform"), self.guarded(put))
         return Control([column.widget, transform.widget], show)
 
 
-def _offered(name: str, settings: Settings) -> dict[Any, str]:
-    labels, example = SPECS[name].labels, settings.data.example
+def _offered(name: str, settings: Settings) -> Labels:
+    labels = SPECS[name].labels
     if name == "learner":
         return {key: labels[key] for key in (AUTO, *available_learners())}
-    if name == "split" and not (example and "split" in example.frame):
+    if name == "split" and not settings.data.has_published_split:
         return {key: label for key, label in labels.items() if key != "published"}
     return labels

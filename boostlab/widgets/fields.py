@@ -1,34 +1,45 @@
 """Kinds of control. Each shows a value with `show`, and reports the user's edits to `on_edit`."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Collection, Hashable
 from typing import Any
 
+import anywidget
 import ipywidgets
+from traitlets import Bunch
 
+from boostlab.experiment.settings import Labels
 from boostlab.options import Option
-from boostlab.widgets.kit import Kit
+from boostlab.widgets.kit import Kit, static
 
-OnEdit = Callable[[Any], None]
+OnEdit = Callable[[Any], object]  # it takes the kind of value that its control holds
 
 
 class Field:
-    def __init__(self, kit: Kit, kind: Any, option: Option, on_edit: OnEdit, *classes: str, **traits: Any) -> None:
+    def __init__(
+        self,
+        kit: Kit,
+        kind: type[ipywidgets.ValueWidget],
+        option: Option,
+        on_edit: OnEdit,
+        *classes: str,
+        **traits: object,
+    ) -> None:
         self.widget = kit.make(kind, "field", *classes, description=option.label, help=option.help, **traits)
         self.on_edit, self.is_showing = on_edit, False
         self.widget.observe(self._changed, "value")
 
-    def _changed(self, change: Any) -> None:
+    def _changed(self, change: Bunch) -> None:
         if not self.is_showing:
-            self.on_edit(self.read(change["new"]))
+            self.on_edit(self.read())
 
-    def read(self, value: Any) -> Any:
-        return value
+    def read(self) -> object:
+        return self.widget.value
 
-    def show(self, value: Any) -> None:
+    def show(self, value: object) -> None:
         self.write(value=value)
 
-    def write(self, **traits: Any) -> None:
+    def write(self, **traits: object) -> None:
         """Set the widget without reporting it as an edit."""
         self.is_showing = True
         try:
@@ -45,13 +56,16 @@ class Slider(Field):
     The browser snaps a value to the steps and reports that as an edit, also while new steps are on their way.
     """
 
-    def __init__(self, kit: Kit, option: Option, on_edit: OnEdit, value: Any) -> None:
+    def __init__(self, kit: Kit, option: Option, on_edit: OnEdit, value: float | None, *classes: str) -> None:
         assert option.low is not None and option.high is not None
         self.value, self.is_whole = value, isinstance(option.default, int)
         self.start = option.default if value is None or (option.log and value <= 0) else value
-        kind, step, pattern = ipywidgets.FloatSlider, 0.01, ".3g"
+        digits = next(
+            (n for n in range(3, 9) if float(f"{self.start:.{n}g}") == self.start), 3
+        )  # as many as were typed
+        kind, step, pattern = ipywidgets.FloatSlider, 0.01, f".{digits}g"
         if option.log:
-            kind, step, pattern = ipywidgets.FloatLogSlider, 0.05, ".0f" if self.is_whole else ".3g"
+            kind, step, pattern = ipywidgets.FloatLogSlider, 0.05, ".0f" if self.is_whole else pattern
         elif self.is_whole:
             kind, step, pattern = ipywidgets.IntSlider, 1, "d"
         low, high, place = (math.log10(each) if option.log else each for each in (option.low, option.high, self.start))
@@ -59,29 +73,41 @@ class Slider(Field):
         if step != 1 and place > low:
             step = (place - low) / max(1, round((place - low) / step))
         super().__init__(
-            kit, kind, option, on_edit, min=low, max=high, step=step, value=self.start, readout_format=pattern
+            kit, kind, option, on_edit, *classes, min=low, max=high, step=step, value=self.start, readout_format=pattern
         )
 
-    def _changed(self, change: Any) -> None:
+    def _changed(self, change: Bunch) -> None:
         if not math.isclose(change["new"], self.start, rel_tol=1e-4):
             self.start = self.value = round(change["new"]) if self.is_whole else float(f"{change['new']:.3g}")
             self.on_edit(self.value)
+
+
+class Readouts(anywidget.AnyWidget):
+    """Sends what is typed beside a setting's slider as it was typed. The slider would round it and clip it."""
+
+    _esm = static("readouts.js")
 
 
 class Choice(Field):
     """A dropdown or a row of buttons. A value that is not on offer is listed as coming from Python."""
 
     def __init__(
-        self, kit: Kit, option: Option, on_edit: OnEdit, *classes: str, kind: Any = None, **traits: Any
+        self,
+        kit: Kit,
+        option: Option,
+        on_edit: OnEdit,
+        *classes: str,
+        kind: type[ipywidgets.ValueWidget] = ipywidgets.Dropdown,
+        **traits: object,
     ) -> None:
-        super().__init__(kit, kind or ipywidgets.Dropdown, option, on_edit, *classes, **traits)
-        self.values: list[Any] = []
-        self.foreign: list[Any] = []
+        super().__init__(kit, kind, option, on_edit, *classes, **traits)
+        self.values: list[object] = []
+        self.foreign: list[object] = []
 
-    def read(self, value: Any) -> Any:
-        return self.values[value]
+    def read(self) -> object:
+        return self.values[self.widget.value]
 
-    def offer(self, labels: dict[Any, str], value: Any) -> None:
+    def offer(self, labels: Labels, value: object) -> None:
         if _position(list(labels), value) is None:
             self.foreign = [value]  # it stays on offer after another is picked
         self.values = [*labels, *self.foreign]
@@ -91,7 +117,7 @@ class Choice(Field):
         ]
         self._offer(names, _position(self.values, value))
 
-    def _offer(self, names: list[str], value: Any) -> None:
+    def _offer(self, names: list[str], value: int | tuple[int, ...] | None) -> None:
         options = tuple((name, i) for i, name in enumerate(names))
         self.write(**({} if options == self.widget.options else {"options": options}), value=value)
 
@@ -101,10 +127,10 @@ class Several(Choice):
         option = Option(option.label, None, f"{option.help} Hold Ctrl or ⌘ to pick several.")
         super().__init__(kit, option, on_edit, kind=ipywidgets.SelectMultiple, rows=4)
 
-    def read(self, value: Any) -> Any:
-        return [self.values[i] for i in value]
+    def read(self) -> object:
+        return [self.values[i] for i in self.widget.value]
 
-    def offer(self, labels: dict[Any, str], value: Any) -> None:
+    def offer_several(self, labels: Labels, value: Collection[Hashable]) -> None:
         self.values = list(labels)
         self._offer(list(labels.values()), tuple(i for i, each in enumerate(labels) if each in value))
 
@@ -118,7 +144,7 @@ class Typed(Field):
         )
 
 
-def _position(values: list[Any], value: Any) -> int | None:
+def _position(values: list[object], value: object) -> int | None:
     is_plain = isinstance(value, str | int)
     return next(
         (

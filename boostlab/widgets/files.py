@@ -1,14 +1,15 @@
 """What the upload and download buttons do. None of them touches the server's files."""
 
 from functools import partial
-from typing import Any
 
 from boostlab.charts import exports
-from boostlab.charts.subject import Look
+from boostlab.charts.view_data import ViewOptions
 from boostlab.experiment import results, storage
-from boostlab.experiment.changes import change
+from boostlab.experiment.pairs import format_pairs, parse_pairs
+from boostlab.experiment.settings import Settings
 from boostlab.experiment.source import from_file
-from boostlab.widgets.session import Session
+from boostlab.widgets.commands import Commands
+from boostlab.widgets.fitting import Report
 from boostlab.widgets.transfer import Action, Deliver, Upload
 
 _DOWNLOADS = {
@@ -23,10 +24,13 @@ _DOWNLOADS = {
 
 
 class Files:
-    def __init__(self, session: Session) -> None:
-        self.session = session
-        self.read_options: dict[str, Any] = {}
-        self.upload: Upload | None = None  # kept, so that other reading options need no second upload
+    def __init__(self, commands: Commands) -> None:
+        self.commands, self.session = commands, commands.session
+        self.uploads = 0
+        self.new_row_options = ""
+        # Files that could not be read are kept, so that other reading options need no second upload.
+        self._unread: tuple[Upload, str] | None = None  # with the options that were tried
+        self._unpredicted: tuple[Deliver, Upload] | None = None
 
     def table_action(self) -> Action:
         return Action("Upload…", "Your own CSV, text, xlsx or Parquet file, up to 200 MB.", self._receive_table, True)
@@ -42,46 +46,87 @@ class Files:
             Action("Open work…", "Open a file from “Save work”.", self._open, True),
         ]
 
-    def reread(self, read_options: dict[str, Any] | None) -> None:
-        self.read_options = read_options or {}
-        if self.upload:
-            settings = change(
-                self.session.settings, data=from_file(self.upload.path, self.upload.name, self.read_options)
-            )
-            self.session.set(look=Look("data"))
-            self.session.refit(settings)
+    def forget_unread(self) -> None:
+        self._unread = None
+
+    def reading(self) -> tuple[str, str] | None:
+        """The name of the file that Reading options are for, and their text. None if there is no such file."""
+        source = self.session.settings.data
+        if self._unread and self.session.refusal:
+            return self._unread[0].name, self._unread[1]
+        return (source.name, format_pairs(source.read_options)) if source.file else None
+
+    def reread(self, text: str) -> None:
+        """Read with other options the upload that failed, or else the present table."""
+        if self._unread and self.session.refusal:
+            self._read(self._unread[0], text)
+            return
+        try:
+            self.commands.update(read_options=parse_pairs(text))
+        except ValueError as error:
+            self.session.refuse(ValueError(f"Reading options: {error}"))
 
     def _receive_table(self, deliver: Deliver, upload: Upload) -> None:
-        self.upload = upload
-        self.reread(None)
+        self.uploads += 1
+        self._read(upload, "")
+
+    def _read(self, upload: Upload, text: str) -> None:
+        try:
+            source = from_file(upload, upload.name, parse_pairs(text) or {})
+        except ValueError as error:
+            self._unread = (upload, text)
+            self.session.refuse(error)
+            return
+        self._unread = None
+        self.session.look = ViewOptions("data")
+        self.commands.update(data=source)
+
+    def _deliver(self, deliver: Deliver, name: str, content: bytes, settings: Settings, note: str = "") -> None:
+        """A file of other settings than the controls show says so, in its name too."""
+        if self.session.caveat(name, settings):
+            name = name.replace(".", "-last-good-run.")
+        deliver(name, content)
+        self.session.say(f"{self.session.caveat(name, settings)} {note}".strip())
 
     def _download(self, kind: str, deliver: Deliver) -> None:
-        def work(progress: Any) -> None:
-            session = self.session
-            stem = {"csv": "rows", "html": "report", "py": "model"}.get(kind, session.look.view)
-            deliver(f"boostlab-{stem}.{kind}", exports.render(kind, session.subject(), session.stage, progress))
+        def work(progress: Report) -> None:
+            data, stage = self.session.view_data(), self.session.stage
+            stem = {"csv": "rows", "html": "report", "py": "model"}.get(kind, data.options.view)
+            content = exports.render(kind, data, stage, progress)
+            self._deliver(deliver, f"boostlab-{stem}.{kind}", content, data.run.settings)
 
         self.session.errand("Preparing the download", work)
 
     def _scores(self, deliver: Deliver) -> None:
-        deliver("boostlab-scores.csv", results.to_csv(results.scores(self.session.subject().run, self.session.stage)))
+        def work(progress: Report) -> None:
+            run = self.session.shown_run()
+            content = results.to_csv(results.scores(run, self.session.stage))
+            self._deliver(deliver, "boostlab-scores.csv", content, run.settings)
+
+        self.session.errand("Preparing the download", work)
+
+    def repredict(self, text: str) -> None:
+        """Set the reading options for new rows, and try again any file that they were needed for."""
+        self.new_row_options = text
+        parse_pairs(text)
+        if self._unpredicted:
+            self._predict(*self._unpredicted)
 
     def _predict(self, deliver: Deliver, upload: Upload) -> None:
-        run = self.session.subject().run
-        frame = from_file(upload.path, upload.name, results.reading_like(run) | self.read_options).frame
-        table = results.predictions(run, self.session.stage, frame)
-        deliver("boostlab-predictions.csv", results.to_csv(table))
-        outside = (table["outside_training_range"] != "").sum()
-        self.session.set(
-            error=None, notice=f"Predicted {len(table):,} rows; {outside:,} lie outside the training range."
-        )
+        def work(progress: Report) -> None:
+            run, stage = self.session.current_run(), self.session.stage
+            options = results.reading_like(run) | (parse_pairs(self.new_row_options) or {})
+            table = results.predictions(run, stage, from_file(upload, upload.name, options).frame)
+            self._unpredicted = None
+            note = results.predictions_summary(table)
+            self._deliver(deliver, "boostlab-predictions.csv", results.to_csv(table), run.settings, note)
+
+        self._unpredicted = (deliver, upload)
+        self.session.errand("Predicting", work)
 
     def _save(self, deliver: Deliver) -> None:
         saved = self.session.saved()
-        deliver("boostlab-work.json", storage.dumps(saved))
-        self.session.set(notice=storage.reminder(saved))
+        self._deliver(deliver, "boostlab-work.json", storage.dumps(saved), saved.settings, storage.reminder(saved))
 
     def _open(self, deliver: Deliver, upload: Upload) -> None:
-        saved = storage.loads(upload.path.read_bytes())
-        self.session.set(pins=saved.pins)
-        self.session.refit(saved.settings, saved.stage)
+        self.commands.open_work(upload.path.read_bytes())

@@ -1,63 +1,55 @@
 """The panel's arrangement, and keeping it in step with the session."""
 
-from collections.abc import Callable
 from html import escape
-from typing import TYPE_CHECKING, Any
 
 import ipywidgets
+from traitlets import Bunch
 
 from boostlab.charts.views import VIEWS, build_scene
 from boostlab.charts.views.data import preview, row_details
 from boostlab.drawing.scene import Note, Scene
+from boostlab.experiment.problem import listed, new_names
+from boostlab.experiment.run import Run
+from boostlab.experiment.source import Keywords
 from boostlab.experiment.story import story, verdict_story
+from boostlab.experiment.studies import CLAIMS
 from boostlab.options import Option
 from boostlab.widgets.canvas import Canvas
+from boostlab.widgets.commands import Commands
 from boostlab.widgets.fields import Field
 from boostlab.widgets.form import Form
 from boostlab.widgets.kit import Kit, set_class
-from boostlab.widgets.session import message
+from boostlab.widgets.session import STOPPED_EARLY
 from boostlab.widgets.toolbar import Toolbar
-
-if TYPE_CHECKING:
-    from boostlab.widgets.lab import Lab
 
 _STAGE = Option("Stage", 0, "How many corrections are shown. Stage 0 is the base alone.")
 
 
 class Panel:
-    def __init__(self, lab: "Lab") -> None:
-        self.lab, self.session, self.kit = lab, lab.session, Kit()
-        kit = self.kit
-        self.form, self.toolbar = Form(lab, kit, self.guarded), Toolbar(lab, kit, self.guarded)
+    def __init__(self, commands: Commands) -> None:
+        self.commands, self.session, self.kit = commands, commands.session, Kit()
+        kit, guarded = self.kit, self.session.guarded
+        self.form, self.toolbar = Form(commands, kit), Toolbar(commands, kit)
         self.status = kit.make(ipywidgets.HTML, "status")
-        scrubbed = self.guarded(lambda stage: self.session.set(wanted_stage=stage))
-        self.slider = Field(kit, ipywidgets.IntSlider, _STAGE, scrubbed, "stage")
+        self.offer = kit.button("", "Fit these names as constants.", guarded(commands.fit_constants))
+        self.news = kit.box("news", self.status)
+        self.slider = Field(kit, ipywidgets.IntSlider, _STAGE, guarded(self.session.scrub), "stage")
         self.canvas = kit.make(Canvas, "canvas")
-        self.canvas.on_msg(self.guarded(lambda _, content, buffers: lab.add_outlier(*content["point"])))
-        self.canvas.observe(self.guarded(self._pick), "picked")
+        self.canvas.on_msg(guarded(lambda _, content, buffers: self._clicked(content)))
+        self.canvas.observe(guarded(self._pick), "picked")
         bar = kit.box("stagebar", self.slider.widget, self.toolbar.stop, self.toolbar.pin, self.toolbar.choices)
-        self.root = kit.box("panel", *self.form.widgets, self.toolbar.tabs.widget, self.status, bar, self.canvas)
-        self._drawn: Any = None
-        self._rows: Any = None
+        self.root = kit.box("panel", *self.form.widgets, self.toolbar.tabs.widget, self.news, bar, self.canvas)
+        self._drawn: tuple[object, ...] = ()  # what the scene was last built from
+        self._rows: tuple[object, ...] = ()
         self._is_rendering = False
-        self.session.set(listener=self.render)
+        with self.session.changing():
+            self.session.listeners.append(self.render)
         self.canvas.stage = self.slider.widget.value
         # Linked in the browser, so that scrubbing never waits for the kernel.
         kit.own(ipywidgets.jslink((self.slider.widget, "value"), (self.canvas, "stage")))
 
-    def guarded(self, act: Callable[..., Any]) -> Callable[..., Any]:
-        """`act`, with its errors shown in the panel. From a callback they would show nowhere."""
-
-        def call(*arguments: Any) -> Any:
-            try:
-                return act(*arguments)
-            except Exception as error:
-                self.session.set(error=message(error))
-
-        return call
-
     def render(self) -> None:
-        self._is_rendering = True
+        session, self._is_rendering = self.session, True
         try:
             self.form.render()
             self._render_scene()
@@ -65,69 +57,76 @@ class Panel:
             self._is_rendering = False
             self.status.value = self._status()
         self.toolbar.render()
-        set_class(self.root, "stale", self.session.is_stale and self.session.run is not None and not self._previews())
+        names = new_names(session.settings) if session.fit.error else []
+        self.offer.description = f"Fit {listed(names)}" if names else ""
+        self.news.children = [self.status, self.offer] if names else [self.status]
+        # Not during a quick refit, or the charts would flicker while a slider moves.
+        is_outdated = not session.is_current and (not session.is_fitting or session.is_slow)
+        set_class(self.root, "stale", is_outdated and session.run is not None and not self._previews())
 
     def _previews(self) -> bool:
         """Whether to show the table alone: it has loaded, but nothing could be fitted to it."""
-        session = self.session
-        is_new = session.run is None or session.run.settings.data is not session.settings.data
-        return session.is_stale and is_new and (session.run is None or session.look.view == "data")
+        session, run = self.session, self.session.run
+        is_new = run is None or (run.settings.data is not session.settings.data and session.look.view == "data")
+        return is_new and not session.is_fitting
 
     def _render_scene(self) -> None:
         session, run = self.session, self.session.run
         if run is None or self._previews():
-            state: Any = (session.settings.data, session.is_fitting)
-            if state != self._drawn:
-                self._drawn, waiting = state, Note("", "The charts appear with the first stage.")
-                self.canvas.show(
-                    Scene([waiting, waiting] if session.is_fitting else [preview(session.settings.data)], 0)
-                )
+            self._render_table()
             return
-        subject, is_whole = session.subject(), run.finished or run.stopped
-        self._render_rows(subject)
-        studies = [name in run.studies for name in VIEWS[session.look.view].studies]
-        pins = [(pin, pin.run, pin.error) for pin in session.pins] if session.look.view == "runs" else None
-        state = (run, session.look, subject.last, is_whole, studies, pins)
+        data, is_whole = session.view_data(), run.finished or run.stopped
+        self._render_rows(run)
+        view = data.options.view
+        studies = [(name in run.studies, name in CLAIMS and session.is_current) for name in VIEWS[view].studies]
+        pins = [(pin.name, pin.settings, pin.run, pin.error) for pin in data.pins] if view == "runs" else None
+        state = (run, data.options, data.last, is_whole, studies, pins, data.options.row in run.explanations)
         if state != self._drawn:
             self._drawn = state
-            self.canvas.show(build_scene(subject)) if is_whole else self.canvas.grow(build_scene(subject), state[:2])
-        if not session.is_fitting or run.settings is session.settings:
+            if is_whole:
+                self.canvas.show(build_scene(data))
+            else:
+                self.canvas.grow(build_scene(data), state[:2])
+        if not session.is_fitting or run is session.fit.run:
             # In separate messages: the browser may apply a value before its new range, clip it, and report that.
-            self.slider.write(max=max(subject.planned, self.slider.widget.max))
-            self.slider.write(value=min(session.stage, subject.last))
-            self.slider.write(max=subject.planned)
+            self.slider.write(max=max(data.planned, self.slider.widget.max))
+            self.slider.write(value=min(session.stage, data.last))
+            self.slider.write(max=data.planned)
 
-    def _render_rows(self, subject: Any) -> None:
-        run = subject.run
+    def _render_table(self) -> None:
+        source, is_fitting = self.session.settings.data, self.session.is_fitting
+        if (source, is_fitting) != self._drawn:
+            self._drawn, waiting = (source, is_fitting), Note("", "The charts appear with the first stage.")
+            self.canvas.show(Scene([waiting, waiting] if is_fitting else [preview(source)], 0))
+
+    def _render_rows(self, run: Run) -> None:
         if (run.problem, len(run.rows)) != self._rows:
             self._rows = (run.problem, len(run.rows))
             self.canvas.rows = row_details(run)
-            self._labels = run.problem.X.index[run.rows]
-        if self.lab.row is None:
-            self.canvas.picked = None
-        elif self.canvas.picked is None or list(self._labels[self.canvas.picked :][:1]) != [self.lab.row]:
-            self.canvas.picked = next((i for i, label in enumerate(self._labels) if label == self.lab.row), None)
+        self.canvas.picked = self.session.ringed_row
 
-    def _pick(self, change: Any) -> None:
+    def _pick(self, change: Bunch) -> None:
         if not self._is_rendering:
-            self.lab.row = None if change["new"] is None else self._labels[change["new"]]
+            self.session.ring(change["new"])
+
+    def _clicked(self, content: Keywords) -> None:
+        if "point" in content:
+            self.commands.add_outlier(*content["point"])
 
     def _status(self) -> str:
         session, run = self.session, self.session.run
         if session.error:
-            old = (
-                " The charts still show the last good run." if session.is_stale and run and not self._previews() else ""
-            )
-            return f'<div role="alert" class="boostlab-error">{escape(session.error + old)}</div>'
-        said = verdict_story(run) if run and session.look.view == "verdict" and not session.is_fitting else ""
+            is_old = run is not None and not (session.is_current or session.is_fitting or self._previews())
+            parts = [session.error, "The charts still show the last good run." if is_old else "", session.notice]
+            return f'<div role="alert" class="boostlab-error">{escape(" ".join(filter(None, parts)))}</div>'
+        said = verdict_story(run) if run and session.is_current and session.look.view == "verdict" else ""
         if session.activity:
             label, share = session.activity
             bar = f'<progress value="{share:.2f}"></progress>' if share else "<progress></progress>"
             return f'<div role="status">{escape(said)} {bar} {escape(label)}…</div>'
-        if session.halted and session.is_stale:
-            said = "Stopped before there was a model. Press Resume to start again."
-        text = session.notice or said or (story(run, session.subject().j) if run else "")
-        return f'<div role="status">{escape(text)}</div>'
+        if not said:
+            said = story(run, session.view_data().j) if run and session.is_current else STOPPED_EARLY
+        return f'<div role="status">{escape(session.notice or said)}</div>'
 
     def close(self) -> None:
         self.kit.close()

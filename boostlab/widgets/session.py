@@ -1,272 +1,404 @@
 """The panel's state, and the work that keeps it up to date. It knows nothing of widgets."""
 
 import time
-from collections.abc import Callable
-from contextlib import closing, suppress
-from dataclasses import dataclass, field, replace
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import replace
 from functools import partial
 from threading import Event, RLock
-from typing import Any
+from typing import ParamSpec, TypeVar
 
-from boostlab.charts.subject import Look, Subject
+import numpy as np
+
+from boostlab.charts.view_data import ViewData, ViewOptions
 from boostlab.charts.views import VIEWS
-from boostlab.experiment.pins import MAX_PINS, Pin
+from boostlab.experiment.history import History, Work
+from boostlab.experiment.pins import Pin
 from boostlab.experiment.problem import make_problem
 from boostlab.experiment.run import Run
 from boostlab.experiment.settings import Settings
+from boostlab.experiment.source import Source
 from boostlab.experiment.storage import Saved
-from boostlab.experiment.studies import STUDIES
+from boostlab.experiment.studies import CLAIMS, STUDIES
 from boostlab.learners.histogram import is_compiled
+from boostlab.widgets.fitting import Cancelled, Fit, Report, message
 from boostlab.widgets.worker import Job, Worker
 
+P, T = ParamSpec("P"), TypeVar("T")
+STOPPED_EARLY = "Stopped before there was a model. Press Resume, or call resume(), to start again."
+_STARTING = ("Fitting", 0.0)
 _PAUSE = 0.1  # seconds between updates; more of them trip the server's rate limit
 _QUIET = 0.25  # seconds between reports of progress
 _SLOW = 0.5  # a fit that ends sooner is sent only when it is whole
 
 
-class Cancelled(Exception):
-    """Raised into work that is no longer wanted."""
-
-
-@dataclass
-class _Request:
-    settings: Settings
-    stopped: Event = field(default_factory=Event)
-    started: bool = False
-
-
-def message(error: BaseException) -> str:
-    return str(error) if isinstance(error, ValueError) else f"{type(error).__name__}: {error}"
-
-
 class Session:
-    """Every change happens under `lock`, and is followed by a call to `listener`."""
+    """One history, whose present settings have one `Fit`. Every change is made inside `changing`."""
 
-    def __init__(self, settings: Settings, background: bool) -> None:
+    def __init__(self, work: Work, background: bool) -> None:
         self.lock = RLock()
-        self.settings, self.look = settings, Look()
-        self.run: Run | None = None  # the one on screen, which may still be growing
-        self.pins: list[Pin] = []
-        self.wanted_stage: int | None = None  # None follows the last stage
-        self.error: str | None = None
+        self.history, self.fit, self.look = History(work), Fit(work.settings), ViewOptions()
+        self.run: Run | None = None  # the one on screen, which may be growing, or belong to earlier settings
+        self.ringed: tuple[Source, int] | None = None  # a table, and the position of a row in it
+        self.refusal: str | None = None  # why the last change was not made
+        self.complaint: str | None = None  # why the last action, such as a download, failed
         self.notice = ""
         self.activity: tuple[str, float] | None = None  # what the worker is doing, and how far it has got
-        self.halted = False
-        self.listener: Callable[[], None] = lambda: None
-        self._good: Run | None = None
-        self._request: _Request | None = None
-        self._errands: list[tuple[str, Callable[[Any], None]]] = []
+        self.halted = False  # whether Stop has put off the work that the view needs
+        self.listeners: list[Callable[[], None]] = []
+        self._good: Run | None = None  # the last one that ended with a model
+        self._pinned: dict[Settings, Run | ValueError] = {}
+        self._errands: list[tuple[str, Callable[[Report], None]]] = []
         self._prepared_view: str | None = None
-        self._side_cancel = Event()
+        self._cancel_study, self._cancel_errand = Event(), Event()
         self._told = 0.0
         self.worker = Worker(self._next_job, self.lock, background)
 
     @property
+    def work(self) -> Work:
+        return self.history.present
+
+    @property
+    def settings(self) -> Settings:
+        return self.work.settings
+
+    @property
     def stage(self) -> int:
         last = self.run.last if self.run else 0
-        return last if self.wanted_stage is None else min(self.wanted_stage, last)
+        return last if self.work.stage is None else min(self.work.stage, last)
+
+    @property
+    def pins(self) -> list[Pin]:
+        """The pins, each with its run or its error once it has one."""
+        found = [(pin, self._pinned.get(pin.settings)) for pin in self.work.pins]
+        return [
+            replace(pin, error=str(each)) if isinstance(each, ValueError) else replace(pin, run=each)
+            for pin, each in found
+        ]
+
+    @property
+    def failure(self) -> str | None:
+        """Why the last change has no result."""
+        return self.refusal or self.fit.error
+
+    @property
+    def error(self) -> str | None:
+        return self.complaint or self.failure
 
     @property
     def is_fitting(self) -> bool:
-        return self._request is not None
+        return not self.fit.ended.is_set()
 
     @property
-    def is_stale(self) -> bool:
-        """Whether the charts show other settings than the controls, with no fit on its way."""
-        return not self.is_fitting and (self.run is None or self.run.settings is not self.settings)
+    def is_slow(self) -> bool:
+        """Whether a fit has lasted long enough to report its progress."""
+        return self.is_fitting and self.activity != _STARTING
 
-    def subject(self, view: str | None = None) -> Subject:
+    @property
+    def is_busy(self) -> bool:
+        return self.activity is not None
+
+    @property
+    def is_current(self) -> bool:
+        """Whether the run on screen is the one that the controls describe."""
+        return self.run is not None and self.run is self.fit.run and not self.failure
+
+    @property
+    def can_resume(self) -> bool:
+        return not self.is_busy and (self.halted or self.fit.is_incomplete)
+
+    def shown_run(self) -> Run:
         if self.run is None:
-            raise ValueError(f"Nothing has been fitted yet. {self.error or 'Call wait() first.'}")
-        return Subject(self.run, replace(self.look, view=view or self.look.view), list(self.pins))
+            raise ValueError(f"Nothing has been fitted yet. {self.failure or 'Wait for the fit, or resume it.'}")
+        return self.run
+
+    def current_run(self) -> Run:
+        """The run of the present settings. No other is handed out as their model."""
+        if self.is_fitting:
+            raise ValueError("The fit has not ended yet.")
+        if not self.is_current:
+            raise ValueError(self.failure or STOPPED_EARLY)
+        return self.shown_run()
+
+    def view_data(self, view: str | None = None) -> ViewData:
+        """What to draw. Claims about an earlier model are left out, as the controls no longer describe it."""
+        run = self.shown_run()
+        if not self.is_current:
+            run = run.withholding(CLAIMS, "These settings have no fitted model yet.")
+        return ViewData(run, replace(self.look, view=view or self.look.view, row=self.ringed_row), self.pins)
+
+    @property
+    def ringed_row(self) -> int | None:
+        """The ringed row's position among the plotted ones."""
+        run = self.run
+        if run is None or self.ringed is None or self.ringed[0] is not run.settings.data:
+            return None
+        found = np.flatnonzero(run.problem.positions[run.rows] == self.ringed[1])
+        return int(found[0]) if found.size else None
 
     def saved(self) -> Saved:
-        """The work on screen: after an error, that is the last good run."""
-        return Saved(self.run.settings if self.run else self.settings, self.stage, self.pins)
+        """The work to save. After a failed change, that is the last good run."""
+        if self.fit.error and self.run:
+            return Saved(self.run.settings, self.stage, list(self.work.pins))
+        has_ended = self.fit.run is not None and not self.is_fitting
+        return Saved(self.settings, self.stage if has_ended else self.work.stage, list(self.work.pins))
 
-    def set(self, **state: Any) -> None:
+    def caveat(self, name: str, settings: Settings) -> str:
+        """What to say of a file made from `settings`, if the controls show others."""
+        if settings is self.settings and not self.failure:
+            return ""
+        return f"{name} holds the last good run, on {settings.data.name}, without the latest change."
+
+    @contextmanager
+    def changing(self) -> Iterator[None]:
+        """Hold the lock, then tell the listeners."""
         with self.lock:
-            for name, value in state.items():
-                setattr(self, name, value)
+            yield
             self._told = time.monotonic()
+            for listener in list(self.listeners):
+                try:
+                    listener()
+                except Exception as error:  # a chart that cannot be drawn must not end the worker in silence
+                    self.complaint = f"This view could not be drawn. {message(error)}"
+                    with suppress(Exception):  # the status line is written before it can fail again
+                        listener()
+
+    @contextmanager
+    def acting(self, notice: str = "") -> Iterator[None]:
+        """A change that the user asked for: it takes the place of the last one's message, and may make work."""
+        with self.changing():
+            yield
+            self.complaint, self.notice = None, notice
+        self.worker.wake()
+
+    def say(self, notice: str) -> None:
+        with self.changing():
+            self.complaint, self.notice = None, notice
+
+    def refuse(self, error: Exception) -> None:
+        with self.acting():
+            self.refusal = str(error)
+
+    def guarded(self, act: Callable[P, T]) -> Callable[P, T | None]:
+        """`act`, with its errors shown in the panel. From a widget's callback they would show nowhere."""
+
+        def call(*arguments: P.args, **keywords: P.kwargs) -> T | None:
             try:
-                self.listener()
-            except Exception as error:  # a chart that cannot be drawn must not end the worker in silence
-                self.error = f"This view could not be drawn. {message(error)}"
-                with suppress(Exception):  # the status line is written before it can fail again
-                    self.listener()
+                return act(*arguments, **keywords)
+            except Exception as error:
+                with self.changing():
+                    self.complaint = message(error)
+                return None
 
-    def refit(self, settings: Settings, stage: int | None = None) -> None:
-        with self.lock:
-            self._side_cancel.set()
-            state = {"settings": settings, "wanted_stage": stage, "error": None, "notice": "", "halted": False}
-            self.set(**state, _request=_Request(settings), activity=("Fitting", 0.0))
+        return call
+
+    def move(self, move: Callable[[History], History], notice: str = "", view: str | None = None) -> None:
+        """Go to another place in the history, and fit its settings."""
+        with self.acting(notice):
+            self.history = move(self.history)
+            self.refusal, self.halted = None, False
+            if view:
+                self.look = replace(self.look, view=view)
+            if self.settings is not self.fit.settings:
+                self._start_fit()
+            self._keep_pinned_runs()
+
+    def scrub(self, stage: int) -> None:
+        with self.changing():
+            self.history = self.history.amended(replace(self.work, stage=stage))
+
+    def ring(self, row: int | None) -> None:
+        """Ring the plotted row at this position, or none."""
+        run = self.shown_run()
+        with self.changing():
+            self.ringed = None if row is None else (run.settings.data, int(run.problem.positions[run.rows[row]]))
         self.worker.wake()
 
-    def show(self, look: Look) -> None:
-        with self.lock:
-            if look.view != self.look.view and not self._errands:
-                self._side_cancel.set()
-            self.set(look=look, notice="", halted=self.halted and look.view == self.look.view)
-        self.worker.wake()
+    def show(self, look: ViewOptions) -> None:
+        with self.acting():
+            if look.view != self.look.view:
+                self._cancel_study.set()
+                self.halted = False
+            self.look = look
 
-    def keep(self, pins: list[Pin]) -> None:
-        if len(pins) > MAX_PINS:
-            raise ValueError(f"At most {MAX_PINS} runs can be pinned. Clear the pins in the Runs view first.")
-        self.set(pins=pins, halted=False)
-        self.worker.wake()
-
-    def errand(self, label: str, work: Callable[[Any], None]) -> None:
-        """Queue `work(progress)` for the worker."""
-        with self.lock:
+    def errand(self, label: str, work: Callable[[Report], None]) -> None:
+        """Queue `work(progress)` for the worker, to follow the fit in flight."""
+        with self.acting():
             self._errands.append((label, work))
-        self.worker.wake()
 
     def stop(self) -> None:
-        with self.lock:
-            self._side_cancel.set()
-            if self._request:
-                self._request.stopped.set()
-            if not self.worker.idle.is_set():
-                self.set(halted=True)
+        with self.changing():
+            for event in (self._cancel_study, self._cancel_errand):
+                event.set()
+            if self.is_fitting:
+                self.fit.stop.set()
+            self.halted = self.halted or not self.worker.idle.is_set()
 
     def resume(self) -> None:
-        if self.is_stale or (self.run and self.run.stopped):
-            self.refit(self.settings)
-        else:
-            self.keep(self.pins)
+        with self.acting():
+            self.halted = False
+            if self.fit.is_incomplete:
+                self._queue_fit()
 
     def wait(self, view: str | None = None) -> None:
-        """Block until the work in flight has ended, and `view` has all that it needs."""
+        """Block until all work in flight has ended, and `view` has all that it needs."""
         try:
             if view:
-                self.set(_prepared_view=view, halted=False)
+                self._prepared_view, self.halted = view, False
                 self.worker.wake()
-            while not self.worker.idle.wait(0.1):  # in short waits, which an interrupt can end on every platform
+            self._wait_until(self.worker.idle.wait)
+        finally:
+            self._prepared_view = None
+
+    def wait_for_fit(self) -> None:
+        if self.fit.is_incomplete and not self.fit.stop.is_set():  # never begun, or released
+            self.resume()
+        self._wait_until(lambda seconds: self.fit.ended.wait(seconds))
+        with self.lock:  # the worker may still be telling the listeners
+            pass
+
+    def _wait_until(self, has_ended: Callable[[float], bool]) -> None:
+        try:
+            while not has_ended(0.1):  # in short waits, which an interrupt can end on every platform
                 pass
         except KeyboardInterrupt:
             self.stop()
             self.worker.idle.wait()
             raise
-        finally:
-            self._prepared_view = None
 
     def release(self) -> None:
-        """Let go of the fitted run. The settings stay, so `resume` brings it back."""
+        """Let go of the fitted runs. The history stays, so `resume` brings them back."""
         with self.lock:
-            self._side_cancel.set()
-            self.set(listener=lambda: None, _request=None, run=None, _good=None, activity=None)
+            self.listeners.clear()
+            self._replace_fit(Fit(self.settings))
+            self.run = self._good = self.activity = None
+            self._pinned = {}
+
+    def _start_fit(self) -> None:
+        known = [self._good, self._pinned.get(self.settings)]
+        finished = [run for run in known if isinstance(run, Run) and run.finished and run.settings is self.settings]
+        self._replace_fit(Fit(self.settings, *finished[:1]))
+        if finished:
+            self.run = self._good = finished[0]
+        else:
+            self._queue_fit()
+
+    def _replace_fit(self, fit: Fit) -> None:
+        self._cancel_study.set()
+        if not self.is_fitting:
+            self.fit.abandon()
+        self.fit = fit
+
+    def _queue_fit(self) -> None:
+        self._cancel_study.set()
+        self.fit.queue()
+        self.activity = _STARTING
+
+    def _keep_pinned_runs(self) -> None:
+        known = self._pinned | ({self._good.settings: self._good} if self._good and self._good.finished else {})
+        self._pinned = {pin.settings: known[pin.settings] for pin in self.work.pins if pin.settings in known}
 
     def _next_job(self) -> Job | None:
-        if self._request and not self._request.started:
-            self._request.started = True
-            return partial(self._fit, self._request)
-        self._side_cancel = Event()
+        if self.fit.is_queued:
+            self.fit.is_queued = False
+            return partial(self._fit, self.fit)
+        self._cancel_study, self._cancel_errand = Event(), Event()
         if self._errands:
-            return partial(self._aside, *self._errands[0], self._errand_done)
-        view, run = self._prepared_view or self.look.view, self.run
-        if run and not self.halted:
-            for name in VIEWS[view].studies:
-                if name not in run.studies:
-                    label, study = STUDIES[name]
-                    return partial(self._aside, label, partial(study, run), partial(self._study_done, run, name))
-            for pin in self.pins if view == "runs" else ():
-                if pin.run is None and pin.error is None:
-                    return partial(
-                        self._aside, f"Fitting {pin.name}", partial(self._fit_pin, pin), partial(self._pin_done, pin)
-                    )
+            return partial(self._aside, *self._errands.pop(0), self._errand_done, self._cancel_errand)
+        if job := None if self.halted else self._next_study():
+            return job
         if self.activity:
-            self.set(activity=None)
+            with self.changing():
+                self.activity = None
         return None
 
-    def _new_run(self, settings: Settings) -> Run:
-        return Run(settings, make_problem(settings, self._good.problem if self._good else None))
+    def _next_study(self) -> Job | None:
+        view, run = self._prepared_view or self.look.view, self.run
+        for name in VIEWS[view].studies if self.is_current else ():
+            if run and name not in run.studies:
+                label, study = STUDIES[name]
+                return self._study(label, partial(study, run), partial(run.studies.__setitem__, name))
+        for pin in self.work.pins if run and view == "runs" else ():
+            if pin.settings not in self._pinned:
+                return self._study(f"Fitting {pin.name}", partial(self._fit_pin, pin), partial(self._pin_done, pin))
+        return None
 
-    def _fit(self, request: _Request) -> None:
-        began, run = time.monotonic(), None
-        outcome: dict[str, Any] = {}
+    def _study(self, label: str, work: Callable[[Report], T], done: Callable[[T | ValueError], None]) -> Job:
+        return partial(self._aside, label, work, done, self._cancel_study)
 
-        def progress(done: int, total: int) -> None:
-            # A quick fit ends even if overtaken, so that the charts follow a slider while it moves.
-            if request.stopped.is_set() or (request is not self._request and time.monotonic() > began + _PAUSE):
-                raise Cancelled
-            if request is self._request and time.monotonic() > max(began, self._told) + _QUIET:
-                label = f"Fitting stage {done} of {total}" if run and run.records else "Auto is trying learners"
-                is_growing = run and run.records and time.monotonic() > began + _SLOW
-                self.set(activity=(label, done / max(total, 1)), run=run if is_growing else self.run)
-
+    def _fit(self, fit: Fit) -> None:
+        if not is_compiled() and fit.settings.learner in ("histogram_tree", "auto"):
+            with self.changing():
+                self.activity = ("Compiling the tree kernels. This takes a few seconds, once", 0.0)
         try:
-            if not is_compiled() and request.settings.learner in ("histogram_tree", "auto"):
-                self.set(activity=("Compiling the tree kernels. This takes a few seconds, once", 0.0))
-            run = self._new_run(request.settings)
-            with closing(run.fit(progress)) as stages:
-                for _ in stages:
-                    if run.last < request.settings.n_stages:
-                        progress(run.last, request.settings.n_stages)
-        except (Cancelled, KeyboardInterrupt) as reason:
-            if run and run.records and request is self._request:
-                run.stopped, outcome = True, {"halted": True}
-            else:
-                run = None
-            if isinstance(reason, KeyboardInterrupt):
-                raise
-        except Exception as error:
-            run, outcome = None, {"error": message(error)}
+            fit.advance(partial(self._report_fit, fit, time.monotonic()), self._good.problem if self._good else None)
         finally:
-            self._fit_done(request, run, outcome)
-
-    def _fit_done(self, request: _Request, run: Run | None, outcome: dict[str, Any]) -> None:
-        with self.lock:
-            if self._request is None:  # released meanwhile
-                return
-            is_latest = request is self._request
-            self._good = run or self._good
-            if is_latest:
-                self.set(run=self._good, _request=None, activity=None, **outcome)
-            elif run:
-                self.set(run=run)
-        if run and not is_latest:
+            self._fit_done(fit)
+        if fit is not self.fit and fit.run:
             time.sleep(_PAUSE / 2)
 
-    def _aside(self, label: str, work: Callable[[Any], Any], done: Callable[[Any], None]) -> None:
-        """Do work other than the fit. `done` gets its result or its error, or None if it was cancelled."""
-        cancel, result = self._side_cancel, None
+    def _report_fit(self, fit: Fit, began: float, done: int, total: int) -> None:
+        now = time.monotonic()
+        # A quick fit ends even if overtaken, so that the charts follow a slider while it moves.
+        if fit.stop.is_set() or (fit is not self.fit and now > began + _PAUSE):
+            raise Cancelled
+        if fit is self.fit and now > max(began, self._told) + _QUIET:
+            with self.changing():
+                has_stages = bool(fit.run and fit.run.records)
+                label = f"Fitting stage {done} of {total}" if has_stages else "Auto is trying learners"
+                self.activity = (label, done / max(total, 1))
+                if has_stages and fit is self.fit and now > began + _SLOW:
+                    self.run = fit.run
 
-        def progress(count: int, total: int) -> None:
+    def _fit_done(self, fit: Fit) -> None:
+        with self.changing():
+            if fit is self.fit:
+                self.run = self._good = fit.run or self._good
+                self.activity, self.halted = None, self.halted or fit.stop.is_set()
+            elif self.is_fitting and fit.run and fit.run.finished:
+                self.run = self._good = fit.run
+            if fit is not self.fit:
+                fit.abandon()
+            self._keep_pinned_runs()
+            fit.ended.set()
+
+    def _aside(
+        self, label: str, work: Callable[[Report], T], done: Callable[[T | ValueError], None], cancel: Event
+    ) -> None:
+        """Do work other than the fit. Unless it is cancelled, `done` gets its result or its error."""
+
+        def report(count: int, total: int) -> None:
             if cancel.is_set():
                 raise Cancelled
             if time.monotonic() > self._told + _QUIET:
-                self.set(activity=(label, count / max(total, 1)))
+                with self.changing():
+                    self.activity = (label, count / max(total, 1))
 
-        self.set(activity=(label, 0.0))
+        with self.changing():
+            self.activity = (label, 0.0)
         try:
-            result = work(progress)
+            result: T | ValueError = work(report)
         except Cancelled:
-            pass
+            return
         except KeyboardInterrupt:
-            self.set(halted=True, activity=None)
+            with self.changing():
+                self.halted, self.activity = True, None
             raise
         except Exception as error:
             result = ValueError(message(error))
-        finally:
-            with self.lock:
-                done(result)
-                self.set()
+        with self.changing():
+            done(result)
 
-    def _errand_done(self, result: Any) -> None:
-        self._errands.pop(0)
-        if isinstance(result, Exception):
-            self.error = str(result)
-
-    def _study_done(self, run: Run, name: str, result: Any) -> None:
+    def _errand_done(self, result: ValueError | None) -> None:
         if result is not None:
-            run.studies[name] = result
+            self.complaint = str(result)
 
-    def _fit_pin(self, pin: Pin, progress: Any) -> Run:
-        run = self._new_run(pin.settings)
-        for _ in run.fit(progress):
-            progress(run.last, pin.settings.n_stages)
+    def _fit_pin(self, pin: Pin, report: Report) -> Run:
+        run = Run(pin.settings, make_problem(pin.settings, self._good.problem if self._good else None))
+        for _ in run.fit(report):
+            report(run.last, pin.settings.n_stages)
         return run
 
-    def _pin_done(self, pin: Pin, result: Any) -> None:
-        pin.run, pin.error = (None, str(result)) if isinstance(result, Exception) else (result, None)
+    def _pin_done(self, pin: Pin, result: Run | ValueError) -> None:
+        self._pinned[pin.settings] = result
+        self._keep_pinned_runs()

@@ -6,12 +6,13 @@ import weakref
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
 import anywidget
 import traitlets
 
+from boostlab.experiment.source import Keywords
 from boostlab.widgets.kit import static
+from boostlab.widgets.session import Session
 
 MAX_UPLOAD_BYTES = 200_000_000
 CHUNK_BYTES = 4 * 2**20
@@ -28,7 +29,10 @@ class Upload:
         self.path = Path(path)
         weakref.finalize(self, self.path.unlink, missing_ok=True)
 
-    def append(self, buffers: list[Any]) -> None:
+    def __fspath__(self) -> str:
+        return str(self.path)
+
+    def append(self, buffers: list[memoryview]) -> None:
         with self.path.open("ab") as file:
             self.size += sum(map(file.write, buffers))
 
@@ -45,20 +49,20 @@ class Action:
 
 class Transfer(anywidget.AnyWidget):
     _esm = static("transfer.js")
-    buttons: Any = traitlets.List().tag(sync=True)
+    buttons: traitlets.List[list[str | bool]] = traitlets.List().tag(sync=True)
     chunk = traitlets.Int(CHUNK_BYTES).tag(sync=True)
 
-    def __init__(self, actions: list[Action], guarded: Callable[..., Any], **traits: Any) -> None:
+    def __init__(self, actions: list[Action], session: Session, **traits: object) -> None:
         super().__init__(buttons=[[each.label, each.help, each.uploads] for each in actions], **traits)
-        self.actions, self.guarded = actions, guarded
+        self.actions, self.guarded = actions, session.guarded
         self.upload: Upload | None = None
         self.on_msg(self._receive)
 
-    def _receive(self, _: Any, message: dict[str, Any], buffers: list[Any]) -> None:
+    def _receive(self, _: "Transfer", message: Keywords, buffers: list[memoryview]) -> None:
         more = self.guarded(self._handle)(message, buffers)
         self.send({"id": message.get("id"), "more": bool(more)})
 
-    def _handle(self, message: dict[str, Any], buffers: list[Any]) -> bool:
+    def _handle(self, message: Keywords, buffers: list[memoryview]) -> bool:
         """Whether the browser should send another chunk."""
         action, ticket = self.actions[message["button"]], message["id"]
 
