@@ -71,7 +71,7 @@ def _stamps(column: pd.Series) -> pd.Series:
 
 
 def _zone_name(column: pd.Series) -> str:
-    """A named zone whose clocks read as the column's do, since the hour and the weekday are inputs. Failing that, UTC."""
+    """A named zone whose clocks read as the column's do, as the hour and the weekday are inputs; or else UTC."""
     clock = column.dt.tz_localize(None)
     known = column.dropna()
     offset = known.iloc[0].strftime("UTC%z") if len(known) else "UTC"

@@ -62,7 +62,7 @@ class Slider(Field):
         self.start = option.default if value is None or (option.log and value <= 0) else value
         digits = next(
             (n for n in range(3, 9) if float(f"{self.start:.{n}g}") == self.start), 3
-        )  # as many as were typed
+        )  # all those typed
         kind, step, pattern = ipywidgets.FloatSlider, 0.01, f".{digits}g"
         if option.log:
             kind, step, pattern = ipywidgets.FloatLogSlider, 0.05, ".0f" if self.is_whole else pattern

@@ -28,7 +28,8 @@ def labs(draw):
     for change in draw(st.lists(st.sampled_from(MODEL), max_size=4)) + draw(
         st.lists(st.sampled_from(extra), max_size=3)
     ):
-        lab.update(**change)
+        if lab.update(**change).error:
+            lab.undo()
     lab.stage = draw(st.integers(0, lab.stage))
     return lab
 
@@ -110,7 +111,7 @@ def test_version_1_opens_whole():
     [
         (lambda text: text[:-40], "damaged"),
         (lambda text: "[1]", "not a boostlab file"),
-        (lambda text: text.replace('"version":1', '"version":2'), "newer"),
+        (lambda text: text.replace('"version":1', '"version":99'), "newer"),
         (lambda text: text.replace('"tables"', '"t"'), "damaged: it lacks 'tables'"),
         (lambda text: text.replace('"ridge"', '"os.system"'), "Unknown learner"),
         (lambda text: text.replace('"example":"wave"', '"example":"table.csv"'), "Unknown example"),

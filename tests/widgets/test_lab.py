@@ -12,6 +12,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
+from panel_tools import Gated, labels, status
 from random_settings import HOSTILE, MODEL, OWN, table
 from sklearn.linear_model import LinearRegression, Ridge
 from sklearn.metrics import r2_score
@@ -21,38 +22,6 @@ from boostlab.charts.views import VIEWS
 from boostlab.datasets import load_benchmark
 from boostlab.experiment.lessons import LESSONS
 from boostlab.experiment.settings import SPECS
-
-
-class Gated(LinearRegression):
-    """Each fit waits for a permit, so that a test decides how far a run gets."""
-
-    permits = threading.Semaphore(0)
-    entered = threading.Semaphore(0)
-
-    def fit(self, X, y):
-        Gated.entered.release()
-        assert Gated.permits.acquire(timeout=60)
-        return super().fit(X, y)
-
-    @classmethod
-    def reach(cls, stage):
-        for i in range(stage):
-            assert cls.entered.acquire(timeout=60)
-            if i < stage - 1:
-                cls.permits.release()
-
-
-def status(lab):
-    return lab.widget and lab._panel.status.value
-
-
-def labels(lab):
-    def walk(widget):
-        yield widget
-        for child in getattr(widget, "children", ()):
-            yield from walk(child)
-
-    return [each.description for each in walk(lab.widget) if "boostlab-field" in each._dom_classes]
 
 
 def test_the_benchmark_matches_the_regressor():
@@ -160,7 +129,7 @@ def test_300_random_changes_end_in_agreement():
     drawn = lab.frame().query("chart == 'Residuals' and series == 'held-out'")
     assert_allclose(drawn["y"], residuals[held_out])
     settings = lab.settings
-    weight = rows[7] if settings["weights"] else rows["sigma"] ** -2 if settings["error_bars"] else np.ones(len(rows))
+    weight = np.ones(len(rows)) * (rows[7] if settings["weights"] else 1) / (rows["sigma"] if settings["error_bars"] else 1) ** 2
     expected = np.average(residuals.abs()[held_out], weights=weight[held_out])
     assert lab.scores.loc[("y", "held-out", "boosted"), "mae"] == pytest.approx(expected)
 
