@@ -1,7 +1,7 @@
 """Saved work of earlier versions, brought up to the present one."""
 
 from boostlab.experiment.source import Column, Keywords, Source
-from boostlab.features.encoding import column_kind
+from boostlab.features.columns import column_kind
 
 
 def migrated(document: Keywords, sources: list[Source]) -> Keywords:

@@ -10,7 +10,7 @@ from boostlab.boosting.splits import make_splitter
 from boostlab.datasets import Curve
 from boostlab.experiment.settings import SPECS, Settings
 from boostlab.experiment.source import Column, Keywords
-from boostlab.features.encoding import column_kind
+from boostlab.features.columns import column_kind
 from boostlab.formula.expression import CONSTANTS, parse
 from boostlab.formula.model import Formula, column_positions
 from boostlab.inputs import as_numbers, as_weights, require_finite

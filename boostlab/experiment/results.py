@@ -8,7 +8,7 @@ import pandas as pd
 from boostlab.boosting.scores import METRICS
 from boostlab.experiment.problem import SIDES
 from boostlab.experiment.run import Run
-from boostlab.features.encoding import column_kind, column_labels, column_numbers
+from boostlab.features.columns import column_kind, column_labels, column_numbers
 
 _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r", "\n")
 

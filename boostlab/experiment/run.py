@@ -15,7 +15,7 @@ from boostlab.experiment.build import build_model
 from boostlab.experiment.changes import change
 from boostlab.experiment.problem import Problem, make_problem
 from boostlab.experiment.settings import Settings
-from boostlab.features.encoding import column_kind
+from boostlab.features.columns import column_kind
 from boostlab.loss.base import Loss
 from boostlab.loss.measure import Measure
 

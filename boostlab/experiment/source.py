@@ -12,14 +12,13 @@ import pandas as pd
 
 from boostlab.datasets import Example, load_example
 from boostlab.datasets.examples import example_name
-from boostlab.features.encoding import column_kind
+from boostlab.features.columns import column_kind
 from boostlab.inputs import as_table
 from boostlab.tables import read_table
 
 Column: TypeAlias = str | int  # a column's name, as settings hold it
 File: TypeAlias = str | os.PathLike[str]
 Keywords: TypeAlias = dict[str, Any]  # keyword arguments, which whatever takes them checks
-Data: TypeAlias = "pd.DataFrame | dict[Hashable, list[float]] | np.ndarray | File | Example | Source"
 
 
 @dataclass(frozen=True, eq=False)
@@ -61,6 +60,9 @@ class Source:
         if self.file is None or self.path is None:
             raise ValueError(f"{self.name} was not read from a file here, so it takes no reading options.")
         return from_file(self.file, self.path, read_options or {})
+
+
+Data: TypeAlias = pd.DataFrame | dict[Hashable, list[float]] | np.ndarray | File | Example | Source
 
 
 def from_example(name: str) -> Source:

@@ -10,7 +10,7 @@ import pyarrow as pa
 from pandas.api.types import infer_dtype, pandas_dtype
 
 from boostlab.experiment.source import Keywords, label
-from boostlab.features.encoding import column_kind
+from boostlab.features.columns import column_kind
 
 
 def table_to_json(frame: pd.DataFrame) -> Keywords:

@@ -60,9 +60,7 @@ class Slider(Field):
         assert option.low is not None and option.high is not None
         self.value, self.is_whole = value, isinstance(option.default, int)
         self.start = option.default if value is None or (option.log and value <= 0) else value
-        digits = next(
-            (n for n in range(3, 9) if float(f"{self.start:.{n}g}") == self.start), 3
-        )  # all those typed
+        digits = next((n for n in range(3, 9) if float(f"{self.start:.{n}g}") == self.start), 3)  # all those typed
         kind, step, pattern = ipywidgets.FloatSlider, 0.01, f".{digits}g"
         if option.log:
             kind, step, pattern = ipywidgets.FloatLogSlider, 0.05, ".0f" if self.is_whole else pattern

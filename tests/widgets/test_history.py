@@ -188,7 +188,12 @@ def test_an_upload_that_needs_an_option_waits_for_it():
 
 @pytest.mark.parametrize(
     ("label", "text"),
-    [("Tolerance", "0,001"), ("Tolerance", "-1"), ("Solver options", 'maxiter = "x"'), ("Solver options", "maxitr = 5")],
+    [
+        ("Tolerance", "0,001"),
+        ("Tolerance", "-1"),
+        ("Solver options", 'maxiter = "x"'),
+        ("Solver options", "maxitr = 5"),
+    ],
 )
 def test_a_bad_entry_names_its_control(label, text):
     lab = Lab("engel", n_stages=1, opt_method="minimize")

@@ -129,7 +129,11 @@ def test_300_random_changes_end_in_agreement():
     drawn = lab.frame().query("chart == 'Residuals' and series == 'held-out'")
     assert_allclose(drawn["y"], residuals[held_out])
     settings = lab.settings
-    weight = np.ones(len(rows)) * (rows[7] if settings["weights"] else 1) / (rows["sigma"] if settings["error_bars"] else 1) ** 2
+    weight = (
+        np.ones(len(rows))
+        * (rows[7] if settings["weights"] else 1)
+        / (rows["sigma"] if settings["error_bars"] else 1) ** 2
+    )
     expected = np.average(residuals.abs()[held_out], weights=weight[held_out])
     assert lab.scores.loc[("y", "held-out", "boosted"), "mae"] == pytest.approx(expected)
 
