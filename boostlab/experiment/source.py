@@ -109,4 +109,6 @@ def open_source(data: Data, read_options: Keywords | None = None) -> Source:
 
 def label(name: Hashable) -> Column:
     """A column's name as settings hold it: text or a whole number."""
+    if isinstance(name, tuple):  # numpy's numbers are spelt differently inside one
+        name = tuple(part.item() if isinstance(part, np.number) else part for part in name)
     return int(name) if isinstance(name, Integral) else str(name)

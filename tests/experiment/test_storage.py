@@ -23,7 +23,7 @@ COLUMNS = {
     "dateutil offset": DAYS.tz_localize(tz.tzoffset("mine", -19800)),
     "dateutil local": DAYS.tz_localize(tz.tzlocal()),
     "offset": DAYS.tz_localize(dt.timezone(dt.timedelta(hours=2))),
-    "sparse": pd.arrays.SparseArray([0, 0, 1.5, np.nan] * 5, fill_value=0),
+    "sparse": pd.arrays.SparseArray([0, 0, 1.5, np.nan] * 5, fill_value=0.0),
     "sparse text": pd.arrays.SparseArray(["a", None] * 10),
     "Arrow duration": pd.array(SECONDS, dtype=pd.ArrowDtype(pa.duration("ms"))),
     "Arrow time stamp": pd.array(DAYS.tz_localize("Asia/Tokyo"), dtype=pd.ArrowDtype(pa.timestamp("s", "Asia/Tokyo"))),

@@ -104,7 +104,7 @@ def test_after_a_failed_change(tmp_path, bad):
 def test_a_straight_fall_is_still_falling():
     assert "still falling" in status(Lab("quantum", n_stages=10, learning_rate=0.02))
     assert "still falling" in status(Lab("wave", n_stages=4, learning_rate=0.001))
-    assert "levelled off" in status(Lab("step", n_stages=60, max_depth=1))
+    assert "levelled off" in status(Lab("step", n_stages=40, max_depth=1, learning_rate=0.2, n_samples=2000))
 
 
 def lines(n):
