@@ -1,8 +1,9 @@
 """Start from the model you already trust, and watch boosting learn what it misses."""
 
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from boostlab.auto.tuning import BoostedRegressorCV
+from boostlab.boosting.classifier import BoostedClassifier
 from boostlab.boosting.make_pipeline import make_pipeline
 from boostlab.boosting.pipeline import ModifiedPipeline
 from boostlab.boosting.regressor import BoostedRegressor
@@ -20,6 +21,7 @@ if TYPE_CHECKING:
     from boostlab.widgets.lab import Lab
 
 __all__ = [
+    "BoostedClassifier",
     "BoostedRegressor",
     "BoostedRegressorCV",
     "Formula",
@@ -37,7 +39,7 @@ __all__ = [
 ]
 
 
-def __getattr__(name: str) -> Any:
+def __getattr__(name: str) -> type["Lab"]:
     if name != "Lab":  # loaded on first use, so that a script or a pickled model pays nothing for the panel
         raise AttributeError(f"module 'boostlab' has no attribute {name!r}")
     from boostlab.widgets.lab import Lab

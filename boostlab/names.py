@@ -2,11 +2,10 @@
 
 import difflib
 import re
-from collections.abc import Iterable, Mapping
-from typing import Any
+from collections.abc import Hashable, Iterable, Mapping
 
 
-def unknown(kind: str, name: Any, known: Iterable[Any]) -> ValueError:
+def unknown(kind: str, name: object, known: Iterable[Hashable]) -> ValueError:
     """The error for a `name` that is not among `known`."""
     names = [str(each) for each in known]
     by_folded = {each.casefold(): each for each in names}
@@ -16,7 +15,7 @@ def unknown(kind: str, name: Any, known: Iterable[Any]) -> ValueError:
     return ValueError(f"Unknown {kind} {name!r}.{hint} Choose from: {listed or 'nothing'}.")
 
 
-def canonical(kind: str, name: Any, known: Iterable[str], aliases: Mapping[str, str] | None = None) -> str:
+def canonical(kind: str, name: object, known: Iterable[str], aliases: Mapping[str, str] | None = None) -> str:
     """The entry of `known` that `name` spells, whatever its case, spaces, hyphens and underscores."""
     known = list(known)
     if isinstance(name, str):

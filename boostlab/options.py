@@ -19,7 +19,7 @@ class Option:
     high: float | None = None
     log: bool = False
 
-    def check(self, name: str, value: Any) -> None:
+    def check(self, name: str, value: object) -> None:
         """Refuse a value of the wrong kind. Numbers may lie beyond the slider's ends."""
         if isinstance(self.default, bool):
             if not isinstance(value, bool | np.bool_):
@@ -30,7 +30,7 @@ class Option:
 
 def check_number(
     name: str,
-    value: Any,
+    value: object,
     *,
     whole: bool = False,
     at_least: float = -math.inf,
@@ -39,9 +39,10 @@ def check_number(
     below: float = math.inf,
 ) -> None:
     """Raise a ValueError that names the setting unless `value` is a finite number within the bounds."""
-    is_number = isinstance(value, Integral if whole else Real) and not isinstance(value, bool)
-    if is_number and at_least <= value <= at_most and above < value < below:
-        return
+    if isinstance(value, Real) and not isinstance(value, bool) and (isinstance(value, Integral) or not whole):
+        number = float(value)
+        if at_least <= number <= at_most and above < number < below:
+            return
     bounds = {"at least": at_least, "above": above, "at most": at_most, "below": below}
     wanted = " and ".join(f"{word} {bound:,.10g}" for word, bound in bounds.items() if math.isfinite(bound))
     raise ValueError(f"{name} must be a {'whole ' if whole else ''}number {wanted}".rstrip() + f", not {value!r}.")

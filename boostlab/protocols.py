@@ -1,6 +1,6 @@
 """What the stage loop asks of learners and models. A class needs only the methods, not these as its parents."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, Protocol, Self, runtime_checkable
 
 from boostlab.aliases import Array, Table, TableLike
@@ -20,6 +20,14 @@ class Regressor(Predictor, Protocol):
     def fit(self, X: Table, y: Array, /) -> Self: ...
 
     def get_params(self, deep: bool = True) -> dict[str, Any]: ...
+
+    def set_params(self, **params: Any) -> Self: ...
+
+
+class Transformer(Protocol):
+    def fit_transform(self, X: Table, y: Array | None = None, /) -> Table: ...
+
+    def transform(self, X: Table, /) -> Table: ...
 
 
 class Fitter(Protocol):
@@ -83,6 +91,14 @@ class RowPreparingLearner(Protocol):
 
     def prepare_rows(self, X: Array) -> Any:
         """What to pass to `add_predictions` in place of X."""
+
+
+@runtime_checkable
+class Composite(Protocol):
+    """A fitted learner that is a sum of others, so that explanations can treat each by its kind."""
+
+    def parts(self) -> Iterable[tuple[Predictor, float]]:
+        """Learners and factors whose sum is this one, up to a constant."""
 
 
 @runtime_checkable

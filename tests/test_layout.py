@@ -5,8 +5,8 @@ from pathlib import Path
 
 import boostlab
 
-LAYERS = ["cli", "widgets", "charts", "experiment", "terms", "auto", "evaluation", "drawing", "datasets", "boosting"]
-LAYERS += ["formula", "loss", "learners", "features", "tables"]
+LAYERS = ["cli", "app", "widgets", "charts", "experiment", "terms", "auto", "evaluation", "drawing"]
+LAYERS += ["datasets", "boosting", "formula", "loss", "learners", "features", "tables"]
 LAYERS += ["inputs", "seeds", "options", "names", "protocols", "aliases"]
 PACKAGE = Path(boostlab.__file__).parent
 

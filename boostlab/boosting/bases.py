@@ -1,21 +1,31 @@
 """The base: the model that boosting starts from, in each of the forms that `base=` takes."""
 
 import copy
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from numbers import Integral
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 import pandas as pd
-from sklearn.base import is_classifier
+from scipy import sparse
 from sklearn.exceptions import NotFittedError
 from sklearn.utils.validation import check_is_fitted
 
-from boostlab.aliases import Array, Table
+from boostlab.aliases import Array, Table, TableLike
+from boostlab.boosting.exposure import Exposure
 from boostlab.boosting.fitters import weight_parameter
-from boostlab.formula.model import Formula
-from boostlab.inputs import as_numbers
+from boostlab.boosting.legacy import classifies, predict_by_name
+from boostlab.boosting.sample import Sample
+from boostlab.formula.expression import parse
+from boostlab.formula.model import Formula, column_positions
+from boostlab.inputs import as_numbers, column_at, column_name, columns_at
+from boostlab.loss.base import Loss
+from boostlab.loss.links import IDENTITY, LOGIT
+from boostlab.protocols import Predictor, Regressor
 from boostlab.seeds import seeded_copy
+
+OneBase: TypeAlias = str | int | Predictor | Callable[[Table], TableLike] | None
+BaseSpec: TypeAlias = OneBase | Sequence[OneBase]
 
 
 @dataclass(frozen=True)
@@ -23,35 +33,51 @@ class Constant:
     value: float
 
     def predict(self, X: Table) -> Array:
-        return np.full(len(X), self.value)
+        return np.full(X.shape[0], self.value)
 
 
 @dataclass(frozen=True)
 class Column:
     position: int
 
-    def predict(self, X: Table) -> Any:
-        return X.iloc[:, self.position] if isinstance(X, pd.DataFrame) else X[:, self.position]
+    def predict(self, X: Table) -> Array:
+        return column_at(X, self.position)
 
 
 @dataclass(frozen=True)
 class Function:
-    function: Any
+    function: Callable[[Table], TableLike]
 
-    def predict(self, X: Table) -> Any:
+    def predict(self, X: Table) -> TableLike:
         # A copy, so that a function which adds a working column changes neither the caller's table nor the learner's.
         return self.function(X.copy())
+
+
+@dataclass(frozen=True)
+class OfColumns:
+    """An estimator that was fitted without some columns."""
+
+    estimator: Predictor
+    positions: Array
+
+    def predict(self, X: Table) -> Array:
+        return self.estimator.predict(columns_at(X, self.positions))
 
 
 @dataclass(frozen=True)
 class Base:
     """A fitted base: one model for all targets, or one for each."""
 
-    models: list[Any]
+    models: list[Predictor]
     n_targets: int
 
+    @property
+    def columns(self) -> set[int]:
+        """The positions of the columns that are themselves a base."""
+        return {model.position for model in self.models if isinstance(model, Column)}
+
     def predict(self, X: Table) -> Array:
-        """A finite matrix with a column per target."""
+        """A finite matrix with a column per target. With an exposure, it holds rates."""
         columns = [as_numbers(_predict(model, X), X, _describe(model, X)) for model in self.models]
         values = np.hstack(columns)
         if values.shape[1] != self.n_targets:
@@ -62,23 +88,68 @@ class Base:
         return values
 
 
-def fit_base(base: Any, X: Table, Y: Array, weight: Array | None, constants: Any, seed: int) -> Base:
-    """Resolve `base` against the training rows. `constants(j)` is the best constant for target j."""
-    n_targets = Y.shape[1]
-    if isinstance(base, list | tuple | pd.Index):
-        specs = list(base)
-        if len(specs) != n_targets:
-            raise ValueError(f"base lists {len(specs)} models, but y has {n_targets} target(s). Give one for each.")
-    else:
-        specs = [base] * (n_targets if base is None or needs_fit(base) else 1)
-    models = [
-        Constant(constants(j)) if spec is None else _fit_one(spec, X, Y[:, j], weight, seed)
-        for j, spec in enumerate(specs)
-    ]
-    for model, y in zip(models, Y.T, strict=False):
-        if isinstance(model, Column):
-            _refuse_outer_scaler(as_numbers(model.predict(X), X, _describe(model, X))[:, 0], y)
+def fit_base(
+    base: BaseSpec, train: Sample, loss: Loss, exposure: Exposure | None, constant: Callable[[int], float], seed: int
+) -> Base:
+    """Resolve `base` against the training rows. `constant(j)` is the best constant for target j."""
+    X, n_targets = train.X, train.Y.shape[1]
+    specs = list(base) if isinstance(base, list | tuple | pd.Index) else [base]
+    if not isinstance(base, list | tuple | pd.Index):
+        specs *= n_targets if base is None or needs_fit(base) else 1
+    elif len(specs) != n_targets:
+        raise ValueError(f"base lists {len(specs)} models, but y has {n_targets} target(s). Give one for each.")
+    models = []
+    for j, spec in enumerate(specs):
+        if classifies(spec):
+            _check_classifier(spec, loss)
+        model = Constant(constant(j)) if spec is None else fixed_model(spec, X)
+        model = _fit_copy(spec, train, j, loss, exposure, seed) if model is None else model
+        if isinstance(model, Column) and loss.link is IDENTITY:
+            _refuse_outer_scaler(as_numbers(model.predict(X), X, _describe(model, X))[:, 0], train.Y[:, j])
+        if exposure and exposure.position in _positions_read(model, X):
+            raise ValueError(
+                f"The base reads the exposure {exposure.name!r}, which would then count twice. "
+                "Give the base as a rate for one unit of it."
+            )
+        models.append(model)
     return Base(models, n_targets)
+
+
+def _check_classifier(spec: Any, loss: Loss) -> None:
+    name = type(spec).__name__
+    if loss.link is not LOGIT:
+        raise ValueError(f"The base {name} is a classifier. Use it with BoostedClassifier, or with loss='log_loss'.")
+    if not hasattr(spec, "predict_proba"):
+        raise ValueError(f"The base {name} gives no probabilities. Wrap it in CalibratedClassifierCV.")
+    if len(getattr(spec, "classes_", (0, 1))) != 2:
+        raise ValueError(f"The base {name} was fitted to {len(spec.classes_)} classes, but it needs two.")
+
+
+def _fit_copy(spec: Regressor, train: Sample, j: int, loss: Loss, exposure: Exposure | None, seed: int) -> Predictor:
+    model, X, y, weight = seeded_copy(spec, seed), train.X, train.Y[:, j], train.weight
+    if isinstance(model, Formula):
+        return model.fit(_formula_columns(model, X), y, weight)
+    if exposure:  # it learns the rate, which a long exposure measures better
+        amounts = exposure.values(X)
+        X, y, weight = columns_at(X, exposure.others(X)), y / amounts, amounts if weight is None else weight * amounts
+    model.fit(X, y, **({} if weight is None else {weight_parameter(spec, "base"): weight}))
+    finds_its_columns = isinstance(X, pd.DataFrame) and hasattr(model, "feature_names_in_")
+    return OfColumns(model, exposure.others(train.X)) if exposure and not finds_its_columns else model
+
+
+def _positions_read(model: Predictor, X: Table) -> list[int]:
+    """The columns that a column or a formula reads."""
+    if isinstance(model, Formula):
+        positions = column_positions(X)
+        return [positions[name] for name in parse(model.expression).names if name in positions]
+    return [model.position] if isinstance(model, Column) else []
+
+
+def _formula_columns(formula: Formula, X: Table) -> Table:
+    """Of a sparse X, only the columns that the formula names are made dense."""
+    if not sparse.issparse(X):
+        return X
+    return pd.DataFrame({j: column_at(X, j) for j in _positions_read(formula, X) or [0]})
 
 
 def _refuse_outer_scaler(base: Array, y: Array) -> None:
@@ -99,13 +170,13 @@ def _refuse_outer_scaler(base: Array, y: Array) -> None:
         )
 
 
-def fixed_model(spec: Any, X: Table) -> Any:
+def fixed_model(spec: OneBase, X: Table) -> Predictor | None:
     """The model for a base that needs no training rows, or None if it does."""
     if spec is None or needs_fit(spec):
         return None
-    if isinstance(spec, str | Integral) and not isinstance(spec, bool):
+    if isinstance(spec, str | int | np.integer) and not isinstance(spec, bool):
         return _column_or_formula(spec, X)
-    if hasattr(spec, "predict") and not isinstance(spec, type):
+    if isinstance(spec, Predictor) and not isinstance(spec, type):
         return copy.deepcopy(spec)  # the model must not change if its owner refits the original
     if callable(spec) and not isinstance(spec, type):
         return Function(spec)
@@ -115,25 +186,8 @@ def fixed_model(spec: Any, X: Table) -> Any:
     )
 
 
-def keep_fitted(base: Any, cloned: Any) -> Any:
-    """`cloned`, with the fitted estimators of `base` in place of the unfitted ones that `clone` made."""
-    if isinstance(base, list | tuple):
-        return type(base)(keep_fitted(*pair) for pair in zip(base, cloned, strict=True))
-    return copy.deepcopy(base) if hasattr(base, "predict") and not needs_fit(base) else cloned
-
-
-def _fit_one(spec: Any, X: Table, y: Array, weight: Array | None, seed: int) -> Any:
-    if hasattr(spec, "__sklearn_tags__") and not isinstance(spec, type) and is_classifier(spec):
-        raise ValueError(f"The base {type(spec).__name__} is a classifier; boosting is for regression.")
-    model = fixed_model(spec, X)
-    if model is None:
-        model = seeded_copy(spec, seed)
-        model.fit(X, y, **({} if weight is None else {weight_parameter(spec, "base"): weight}))
-    return model
-
-
-def needs_fit(spec: Any) -> bool:
-    if isinstance(spec, type) or not all(hasattr(spec, name) for name in ("fit", "predict", "get_params")):
+def needs_fit(spec: object) -> bool:
+    if isinstance(spec, type) or not isinstance(spec, Regressor):
         return False
     if not hasattr(spec, "__sklearn_tags__"):  # follows the conventions without inheriting from BaseEstimator
         return not any(name.endswith("_") for name in vars(spec))
@@ -144,27 +198,24 @@ def needs_fit(spec: Any) -> bool:
     return False
 
 
-def _column_or_formula(spec: Any, X: Table) -> Any:
+def _column_or_formula(spec: str | int, X: Table) -> Predictor:
     if isinstance(X, pd.DataFrame) and spec in X.columns:
         return Column(X.columns.get_loc(spec))
     if isinstance(spec, str):
         return Formula(spec)
     if not -X.shape[1] <= spec < X.shape[1]:
         raise ValueError(f"base={spec} is not a column position: X has {X.shape[1]} columns.")
-    return Column(int(spec))
+    return Column(int(spec) % X.shape[1])
 
 
-def _predict(model: Any, X: Table) -> Any:
-    known = getattr(model, "feature_names_in_", None)
-    if known is not None and isinstance(X, pd.DataFrame) and set(known) <= set(X.columns):
-        X = X[list(known)]  # a legacy model often knows only some of the columns
-    values = model.predict(X)
+def _predict(model: Predictor, X: Table) -> TableLike:
+    values = model.predict(_formula_columns(model, X)) if isinstance(model, Formula) else predict_by_name(model, X)
     # A fresh 0, 1, 2, ... index carries no labels to match.
-    is_fresh = isinstance(values, pd.Series | pd.DataFrame) and not isinstance(X, np.ndarray)
-    return values.to_numpy() if is_fresh and values.index.identical(pd.RangeIndex(len(X))) else values
+    is_fresh = isinstance(values, pd.Series | pd.DataFrame) and values.index.identical(pd.RangeIndex(X.shape[0]))
+    return np.asarray(values) if is_fresh else values
 
 
-def _describe(model: Any, X: Table) -> str:
+def _describe(model: Predictor, X: Table) -> str:
     if isinstance(model, Column):
-        return f"The base column {X.columns[model.position] if isinstance(X, pd.DataFrame) else model.position!r}"
+        return f"The base column {column_name(X, model.position)!r}"
     return "The base"

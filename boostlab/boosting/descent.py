@@ -11,7 +11,7 @@ from sklearn import config_context
 from boostlab.aliases import Array, Rows
 from boostlab.loss.base import Loss, Raw
 from boostlab.loss.residual import NEGLIGIBLE
-from boostlab.loss.sums import root_mean_square
+from boostlab.loss.sums import mean, root_mean_square
 from boostlab.protocols import Fitter, LeafFitter, Predictor
 
 # A learner whose predictions are this small beside its target found nothing; stretching them would fit rounding noise.
@@ -33,6 +33,7 @@ class Descent(ABC):
 
     y: Array
     raw: Raw
+    first_level: float  # before any stage
 
     @abstractmethod
     def fit(
@@ -52,6 +53,10 @@ class Descent(ABC):
         """Add `step` times those to the raw predictions."""
 
     @abstractmethod
+    def level(self) -> float:
+        """The mean raw prediction, up to a constant."""
+
+    @abstractmethod
     def last_stage(self, rows: Rows) -> StageRows: ...
 
 
@@ -67,6 +72,7 @@ class LearnerDescent(Descent):
         # bit, which decides how scikit-learn's trees break ties.
         self.y = (y - start if from_base else y).ravel()
         self.raw = np.zeros(y.size) if from_base else start.ravel()
+        self.first_level = self.level()
 
     def fit(
         self, loss: Loss, gradient: Array, size: float, unit: float | None, rows: Array | None, seed: int
@@ -88,6 +94,9 @@ class LearnerDescent(Descent):
     def advance(self, step: float) -> None:
         self.before, self.raw = self.raw, self.raw + step * self.h
 
+    def level(self) -> float:
+        return mean(self.raw, self.weight)
+
     def last_stage(self, rows: Rows) -> StageRows:
         return StageRows(self.y[rows], self.before[rows], self.target[rows], self.h[rows])
 
@@ -103,6 +112,7 @@ class LeafDescent(Descent):
         self.moving = np.subtract(y, start, dtype=float).ravel() if as_residuals else np.array(start, float).ravel()
         self.y, self.raw = (self.moving, 0.0) if as_residuals else (np.ascontiguousarray(y.ravel()), self.moving)
         self.sign = -1.0 if as_residuals else 1.0
+        self.first_level = self.level()
 
     def fit(
         self, loss: Loss, gradient: Array, size: float, unit: float | None, rows: Array | None, seed: int
@@ -123,6 +133,9 @@ class LeafDescent(Descent):
     def advance(self, step: float) -> None:
         self.step = step
         self.fitter.add_to(self.moving, self.tree, self.sign * step)
+
+    def level(self) -> float:
+        return self.sign * mean(self.moving, self.weight)
 
     def last_stage(self, rows: Rows) -> StageRows:
         fitted = self.fitted()[rows] if isinstance(rows, slice) else self.fitter.predictions(self.tree, rows)

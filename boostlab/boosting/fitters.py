@@ -1,22 +1,25 @@
 """Fitting copies of any scikit-learn estimator, with seeds and weights passed the right way."""
 
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 from sklearn.pipeline import Pipeline
 from sklearn.utils import _safe_indexing  # documented, despite its underscore
 from sklearn.utils.validation import has_fit_parameter
 
-from boostlab.aliases import Array
+from boostlab.aliases import Array, Table
+from boostlab.protocols import Fitter, Predictor, PreparingLearner, Regressor
 from boostlab.seeds import seeded_copy, unset_seeds
 
+T = TypeVar("T")
 
-def take(data: Any, rows: Array | None) -> Any:
+
+def take(data: T, rows: Array | None) -> T:
     """Rows of an array or a table, by position."""
     return data if rows is None or data is None else _safe_indexing(data, rows)
 
 
-def weight_parameter(estimator: Any, role: str) -> str:
+def weight_parameter(estimator: Regressor, role: str) -> str:
     """The name under which `estimator.fit` takes sample weights."""
     if isinstance(estimator, Pipeline):
         name, last = estimator.steps[-1]
@@ -31,11 +34,11 @@ def weight_parameter(estimator: Any, role: str) -> str:
 class CopyFitter:
     """Fits a fresh copy of a learner at each stage. A learner with a `prepare` method supplies its own fitter."""
 
-    def __init__(self, learner: Any, X: Any, weight: Array | None, **fit_params: Any) -> None:
+    def __init__(self, learner: Regressor, X: Table, weight: Array | None, **fit_params: Any) -> None:
         self.learner, self.X, self.weight, self.fit_params = learner, X, weight, fit_params
         self.seeds = unset_seeds(learner)
 
-    def fit(self, target: Array, rows: Array | None, seed: int) -> tuple[Any, Array]:
+    def fit(self, target: Array, rows: Array | None, seed: int) -> tuple[Predictor, Array]:
         """A learner fitted to `rows` (None is all), and its predictions for every row."""
         params = dict(self.fit_params)
         if self.weight is not None:
@@ -50,5 +53,5 @@ class CopyFitter:
         return learner, fitted
 
 
-def make_fitter(learner: Any, X: Any, weight: Array | None) -> Any:
-    return learner.prepare(X, weight) if hasattr(learner, "prepare") else CopyFitter(learner, X, weight)
+def make_fitter(learner: Regressor, X: Table, weight: Array | None) -> Fitter:
+    return learner.prepare(X, weight) if isinstance(learner, PreparingLearner) else CopyFitter(learner, X, weight)

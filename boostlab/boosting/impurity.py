@@ -1,12 +1,11 @@
 """Which input columns the trees of a correction split on."""
 
-from typing import Any
-
 import numpy as np
 from sklearn.ensemble import BaggingRegressor
 
 from boostlab.aliases import Array
 from boostlab.boosting.model import StagedModel
+from boostlab.protocols import Predictor
 
 
 def impurity_importances(model: StagedModel, target: int) -> Array:
@@ -15,14 +14,15 @@ def impurity_importances(model: StagedModel, target: int) -> Array:
     if not any(expansion.gains):
         return np.zeros(model.n_features_in_)
     shares = sum(gain * _shares(learner) for learner, gain in zip(expansion.learners, expansion.gains, strict=True))
-    for step in reversed(model.preprocessors_[target]):
-        if not hasattr(step, "origins_"):
-            raise AttributeError(f"{type(step).__name__} mixes columns; use permutation importances instead.")
-        shares = np.asarray(shares) @ step.origins_
-    return np.asarray(shares / (np.sum(shares) or 1.0))
+    by_column = np.zeros(model.n_features_in_)
+    for feature, share in zip(model.learner_features(target), np.asarray(shares), strict=True):
+        if len(feature.sources) > 1:
+            raise AttributeError("The transform mixes columns; use permutation importances instead.")
+        by_column[list(feature.sources)] += share
+    return by_column / (by_column.sum() or 1.0)
 
 
-def _shares(learner: Any) -> Array:
+def _shares(learner: Predictor) -> Array:
     if isinstance(learner, BaggingRegressor):
         shares = np.zeros(learner.n_features_in_)
         for tree, columns in zip(learner.estimators_, learner.estimators_features_, strict=True):

@@ -1,61 +1,77 @@
 """A fitted base plus stages of correction: the one prediction path that every estimator here shares."""
 
 import copy
-from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
-from typing import Any, Self
+import warnings
+from collections.abc import Callable, Iterable, Iterator
+from typing import Self, TypeVar
 
 import numpy as np
 import pandas as pd
 from sklearn.base import BaseEstimator, RegressorMixin
 from sklearn.metrics import r2_score
+from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
-from boostlab.aliases import Array, Table
-from boostlab.boosting.bases import fit_base, keep_fitted
-from boostlab.boosting.fitters import take
+from boostlab.aliases import Array, ColumnName, Table, TableLike
+from boostlab.boosting.background import Background
+from boostlab.boosting.bases import fit_base
+from boostlab.boosting.cloning import KeepsFittedBase
+from boostlab.boosting.explaining import Correction, Progress, adding_up
+from boostlab.boosting.exposure import Exposure
+from boostlab.boosting.hiding import Without
+from boostlab.boosting.monotone import Monotone, base_notes, signs_by_position
+from boostlab.boosting.sample import Sample, checked_sample
 from boostlab.boosting.stages import Expansion
-from boostlab.boosting.target import TargetScale
+from boostlab.boosting.target import make_scale
+from boostlab.features.lineage import Feature, trace
+from boostlab.features.targets import TargetTransform
 from boostlab.formula.model import Formula
 from boostlab.inputs import as_table, as_targets, as_weights, match_columns, target_names
 from boostlab.loss.base import Loss
+from boostlab.loss.deviance import Tweedie
+from boostlab.loss.links import IDENTITY
+from boostlab.loss.losses import AUTO, choose_loss, make_loss
+from boostlab.loss.residual import Squared
 from boostlab.options import check_number
-from boostlab.protocols import RowPreparingLearner
+from boostlab.protocols import Predictor, RowPreparingLearner, Transformer
+
+T = TypeVar("T")
 
 
-@dataclass(frozen=True)
-class Sample:
-    """Checked rows: the raw X, a column of Y per target, and positive weights of mean 1 or None."""
-
-    X: Table
-    Y: Array
-    weight: Array | None
-
-    def take(self, rows: Array | None) -> "Sample":
-        weight = take(self.weight, rows)
-        return Sample(take(self.X, rows), take(self.Y, rows), None if weight is None else weight / weight.mean())
-
-
-def checked_sample(X: Any, y: Any, sample_weight: Any = None) -> tuple[Sample, Array | None]:
-    """The rows whose weight is not zero, and their positions if any row was dropped."""
-    X = as_table(X)
-    sample = Sample(X, as_targets(y, X), as_weights(sample_weight, X))
-    kept = None if sample.weight is None or sample.weight.all() else np.flatnonzero(sample.weight)
-    return sample.take(kept), kept
-
-
-def forget_fit(estimator: Any) -> None:
+def forget_fit(estimator: BaseEstimator) -> None:
     for name in [name for name in vars(estimator) if name.endswith("_")]:
         delattr(estimator, name)
 
 
-class StagedModel(RegressorMixin, BaseEstimator):
+class StagedModel(RegressorMixin, KeepsFittedBase):
     """A subclass calls `_remember` and `_start` in `fit`, then appends stages to `expansions_`."""
 
-    base: Any
-    target_transformer: Any
+    target_transformer: TargetTransform | None
+    loss: str
+    quantile: float
+    power: float = 1.5
+    exposure: ColumnName = None
+    monotone: Monotone = None
 
-    def _remember(self, sample: Sample, y: Any) -> None:
+    def choose_loss(self, X: TableLike, y: TableLike, sample_weight: TableLike | None = None) -> str:
+        """The name of the loss that a fit to these rows would take: `loss` itself, unless that is "auto"."""
+        return self._loss_for(checked_sample(X, y, sample_weight, accept_sparse=True)[0], seed=0).name
+
+    def _loss_for(self, sample: Sample, seed: int) -> Loss:
+        name = self.loss
+        if name == AUTO and self.target_transformer is not None:
+            name = Squared.name
+        elif name == AUTO:
+            name = choose_loss(sample.Y, self.exposure is not None)
+        loss = make_loss(name, self.quantile, self.power)
+        if self.loss == AUTO and loss.link is not IDENTITY and self.base is not None and self.exposure is None:
+            try:
+                copy.copy(self)._start(sample, loss, seed)
+            except ValueError:  # the base does not keep to this loss's range. Any other fault shows again under "ls"
+                return Squared()
+        return loss
+
+    def _remember(self, sample: Sample, y: TableLike) -> None:
         """Note the shape of the inputs, and forget any earlier fit."""
         forget_fit(self)
         self.n_features_in_ = sample.X.shape[1]
@@ -66,23 +82,54 @@ class StagedModel(RegressorMixin, BaseEstimator):
         self.flat_target_ = np.asarray(y[:1] if isinstance(y, list | pd.DataFrame) else y).ndim == 1
 
     def _start(self, train: Sample, loss: Loss, seed: int) -> list[tuple[Array, Array]]:
-        """Fit the target transforms and the base. Return y and the base on the transformed scale, for each target."""
+        """Fit the target transforms and the base. Return each target's y and raw base, as the loss will see them."""
         X = train.X
-        self.scales_ = [TargetScale(self.target_transformer, y, X, seed) for y in train.Y.T]
+        self.loss_, self.losses_ = loss.name, [loss] * train.Y.shape[1]
+        self.exposure_ = None if self.exposure is None else Exposure.checked(self.exposure, X, loss)
+        amounts = self.exposure_.values(X) if self.exposure_ else None
+        rates = train.Y if amounts is None else train.Y / amounts.mean()
+        self.scales_ = [make_scale(loss, self.target_transformer, y, X, seed) for y in rates.T]
         moved = [scale.forward(y, X, "y") for scale, y in zip(self.scales_, train.Y.T, strict=True)]
 
         def constant(j: int) -> float:
-            return float(self.scales_[j].restore(np.array([loss.best_constant(moved[j], train.weight)]), X)[0])
+            if amounts is not None and isinstance(loss, Tweedie):
+                return loss.best_rate(moved[j], amounts, train.weight)
+            raw = np.array([loss.best_constant(moved[j], train.weight)])
+            return float(raw[0] if loss.link is not IDENTITY else self.scales_[j].restore(raw, X)[0])
 
-        self.base_ = fit_base(self.base, X, train.Y, train.weight, constant, seed)
+        self.base_ = fit_base(self.base, train, loss, self.exposure_, constant, seed)
         starts = self._on_scale(self.base_.predict(X), X)
-        self.losses_ = [loss for _ in moved]
         self.expansions_ = [Expansion() for _ in moved]
-        self.preprocessors_: list[list[Any]] = [[] for _ in moved]
+        self.preprocessors_: list[list[Transformer]] = [[] for _ in moved]
+        self.background_ = Background.of(train, seed)
+        self.n_learner_inputs_ = [X.shape[1] for _ in moved]
         return list(zip(moved, starts, strict=True))
 
+    def _constraints(self, X: Table) -> dict[int, int]:
+        """The sign of each monotone column, by position. It warns where the fitted base goes the other way."""
+        signs = signs_by_position(self.monotone, X)
+        if self.exposure_ and self.exposure_.position in signs:
+            raise ValueError(
+                f"Predictions are proportional to the exposure {self.exposure!r}: take it out of monotone."
+            )
+        self.monotone_notes_ = base_notes(self.base_, signs, X)
+        for note in self.monotone_notes_:
+            warnings.warn(note, stacklevel=2)
+        return signs
+
+    def _hiding(self, signs: dict[int, int]) -> list[Transformer]:
+        """The step, if any, that keeps columns from the learner: the exposure, and perhaps the base's.
+
+        A base column moves with the inputs, so a correction that read it could undo a monotone constraint.
+        """
+        hidden = self.base_.columns - signs.keys() if signs else set()
+        hidden |= {self.exposure_.position} if self.exposure_ else set()
+        return [Without(hidden, self.n_features_in_)] if hidden else []
+
     def _on_scale(self, base: Array, X: Table) -> list[Array]:
-        return [scale.forward(column, X, "the base") for scale, column in zip(self.scales_, base.T, strict=True)]
+        """For each target, what `base_` predicts on the raw scale, with the exposure."""
+        starts = [scale.start(column, X) for scale, column in zip(self.scales_, base.T, strict=True)]
+        return [start + self.exposure_.offset(X) for start in starts] if self.exposure_ else starts
 
     @property
     def n_stages_(self) -> int:
@@ -90,12 +137,12 @@ class StagedModel(RegressorMixin, BaseEstimator):
         return max(map(len, self.expansions_))
 
     @property
-    def estimators_(self) -> list[Any]:
+    def estimators_(self) -> list[Predictor] | list[list[Predictor]]:
         """Each stage's fitted learner. With several targets, one such list for each."""
         return self._per_target([each.learners for each in self.expansions_])
 
     @property
-    def coefs_(self) -> list[Any]:
+    def coefs_(self) -> list[float] | list[list[float]]:
         """Each stage's coefficient. With several targets, one such list for each."""
         return self._per_target([each.coefs for each in self.expansions_])
 
@@ -110,15 +157,15 @@ class StagedModel(RegressorMixin, BaseEstimator):
         ]
         return pd.DataFrame(rows, columns=["target", "name", "value", "standard error"])
 
-    def _per_target(self, values: list[Any]) -> Any:
+    def _per_target(self, values: list[T]) -> T | list[T]:
         return values[0] if len(values) == 1 else values
 
-    def predict(self, X: Any) -> Array:
+    def predict(self, X: TableLike) -> Array:
         """The prediction after the last stage, shaped like y."""
         check_is_fitted(self)
         return self._shaped(next(self._predictions(X, [self.n_stages_])))
 
-    def staged_predict(self, X: Any, learner_input: Table | None = None) -> Iterator[Array]:
+    def staged_predict(self, X: TableLike, learner_input: Table | None = None) -> Iterator[Array]:
         """Yield a fresh array in y's units for stage 0 (the base), 1, 2, ...
 
         It also follows a fit in progress: take one item after each stage. `learner_input`, laid out like the
@@ -134,19 +181,74 @@ class StagedModel(RegressorMixin, BaseEstimator):
 
         return map(self._shaped, self._predictions(X, stages(), learner_input))
 
-    def decompose(self, X: Any) -> pd.DataFrame:
+    def decompose(self, X: TableLike) -> pd.DataFrame:
         """Columns base, correction and prediction. With several targets, each has a sub-column per target."""
         check_is_fitted(self)
         base, prediction = self._predictions(X, [0, self.n_stages_])
-        parts = {"base": base, "correction": prediction - base, "prediction": prediction}
-        index = X.index if isinstance(X, pd.DataFrame | pd.Series) else None
-        several = len(self.target_names_) > 1
-        columns = pd.MultiIndex.from_product([list(parts), self.target_names_]) if several else list(parts)
-        return pd.DataFrame(np.hstack(list(parts.values())), index=index, columns=columns)
+        values = np.stack([base, prediction - base, prediction], axis=1)
+        return self._table(values, ["base", "correction", "prediction"], X)
 
-    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+    def explain(self, X: TableLike, progress: Progress = None) -> pd.DataFrame:
+        """Why each row moved from its base: columns base, shift, one for each input, and prediction, in y's units.
+
+        `shift` is the correction's average over the training rows, and the inputs' columns are its Shapley values.
+        Each row adds up to its prediction. With several targets, each column has a sub-column per target.
+        """
+        check_is_fitted(self)
+        return next(self._explanations(X, [self.n_stages_], progress))
+
+    def staged_explain(self, X: TableLike, progress: Progress = None) -> Iterator[pd.DataFrame]:
+        """The table of `explain` for stage 0, 1, 2, ... It holds them all at once, so it is for a few rows."""
+        check_is_fitted(self)
+        return self._explanations(X, list(range(self.n_stages_ + 1)), progress)
+
+    def _explanations(self, X: TableLike, stages: list[int], progress: Progress) -> Iterator[pd.DataFrame]:
+        given, X = X, self._matched(X)
+        base, *predictions = self._predictions(X, [0, *stages])
+        starts = self._on_scale(self.base_.predict(X), X)
+        n_targets, tables = len(starts), []
+        for j, start in enumerate(starts):
+
+            def report(share: float, j: int = j) -> None:
+                if progress:
+                    progress(int((j + share) * X.shape[0]), n_targets * X.shape[0])
+
+            changes = [prediction[:, j] - base[:, j] for prediction in predictions]
+            tables.append(self._shares(j, X, stages, start, changes, report))
+        names = range(X.shape[1]) if self.columns_ is None else self.columns_
+        names = [f"{name} (input)" if name in ("base", "shift", "prediction") else name for name in names]
+        for prediction, parts in zip(predictions, zip(*tables, strict=True), strict=True):
+            values = np.concatenate([base[:, None], np.stack(parts, axis=2), prediction[:, None]], axis=1)
+            yield self._table(values, ["base", "shift", *names, "prediction"], given)
+
+    def _shares(
+        self, j: int, X: Table, stages: list[int], start: Array, changes: list[Array], report: Callable[[float], None]
+    ) -> list[Array]:
+        """For each stage, the shift and each column's share of target j, by row and in y's units."""
+        kept, expansion = self.background_, self.expansions_[j]
+        correction = Correction(
+            expansion, lambda rows: self._features(rows)[j], self.learner_features(j), kept.X, kept.weight
+        )
+        totals, usual = (correction.staged(correction.inputs(rows), stages) for rows in (X, kept.X))
+        tables = []
+        for stage, shares, change in zip(stages, correction.shares(X, stages, report), changes, strict=True):
+            total, estimate = next(totals), float(kept.weight @ next(usual))
+            shift = kept.means.get((j, min(stage, len(expansion))), estimate)
+            parts = np.column_stack([np.full(len(total), shift), adding_up(shares, total - shift)])
+            tables.append(parts * self.scales_[j].stretch(start, total, change, X)[:, None])
+        return tables
+
+    def _table(self, values: Array, names: list[ColumnName], X: TableLike) -> pd.DataFrame:
+        """From values by row, name and target."""
+        index = X.index if isinstance(X, pd.DataFrame | pd.Series) else None
+        columns = pd.Index(names, tupleize_cols=False)
+        if len(self.target_names_) > 1:
+            columns = pd.MultiIndex.from_product([columns, self.target_names_])
+        return pd.DataFrame(values.reshape(len(values), -1), index=index, columns=columns)
+
+    def score(self, X: TableLike, y: TableLike, sample_weight: TableLike | None = None) -> float:
         """R², averaged over the targets."""
-        prediction, X = self.predict(X), as_table(X)
+        prediction, X = self.predict(X), as_table(X, accept_sparse=True)
         Y = as_targets(y, X, self.target_names_)
         return float(r2_score(Y, prediction, sample_weight=as_weights(sample_weight, X)))
 
@@ -158,11 +260,25 @@ class StagedModel(RegressorMixin, BaseEstimator):
         model.expansions_ = [each.head(stage) for each in self.expansions_]
         return model
 
-    def _predictions(self, X: Any, stages: Iterable[int], learner_input: Table | None = None) -> Iterator[Array]:
+    def learner_inputs(self, X: TableLike) -> list[Table]:
+        """For each target, the table that its learners see of these rows."""
+        check_is_fitted(self)
+        return self._features(self._matched(X))
+
+    def learner_features(self, target: int = 0) -> list[Feature]:
+        """The name and the source of each column of that table."""
+        columns = range(self.n_features_in_) if self.columns_ is None else self.columns_
+        return trace(self.preprocessors_[target], columns, self.n_learner_inputs_[target])
+
+    def _matched(self, X: TableLike) -> Table:
+        return match_columns(X, self.columns_, self.n_features_in_, type(self).__name__)
+
+    def _predictions(self, X: TableLike, stages: Iterable[int], learner_input: Table | None = None) -> Iterator[Array]:
         """The prediction at each of the rising `stages`, with a column per target."""
-        X = match_columns(X, self.columns_, self.n_features_in_, type(self).__name__)
+        X = self._matched(X)
         base = self.base_.predict(X)
         starts = self._on_scale(base, X)
+        base = base * self.exposure_.values(X)[:, None] if self.exposure_ else base
         features = self._features(X, starts) if learner_input is None else self._features(learner_input)
         corrections = np.zeros(base.shape[::-1])
         done = 0
@@ -176,12 +292,12 @@ class StagedModel(RegressorMixin, BaseEstimator):
             done = stage
             yield prediction
 
-    def _features(self, X: Table, starts: list[Array] | None = None) -> list[Any]:
+    def _features(self, X: Table, starts: list[Array] | None = None) -> list[Table]:
         """What each target's learners see. Targets that share their preprocessors share the result.
 
         `starts`, the base on the transformed scale, is for a subclass whose learners read it.
         """
-        made: dict[int, Any] = {}
+        made: dict[int, Table] = {}
         for steps in self.preprocessors_:
             if id(steps) not in made:
                 made[id(steps)] = X
@@ -189,7 +305,7 @@ class StagedModel(RegressorMixin, BaseEstimator):
                     made[id(steps)] = step.transform(made[id(steps)])
         return [made[id(steps)] for steps in self.preprocessors_]
 
-    def _for_many_stages(self, features: list[Any]) -> list[Any]:
+    def _for_many_stages(self, features: list[Table]) -> list[Table]:
         """Let learners work out once what every stage would need of these rows."""
         prepared = {}
         for rows, expansion in zip(features, self.expansions_, strict=True):
@@ -204,12 +320,7 @@ class StagedModel(RegressorMixin, BaseEstimator):
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "expansions_")
 
-    def __sklearn_clone__(self) -> Self:
-        model = super().__sklearn_clone__()
-        model.base = keep_fitted(self.base, model.base)
-        return model
-
-    def __sklearn_tags__(self) -> Any:
+    def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
         tags.target_tags.multi_output = True
         tags.input_tags.allow_nan = tags.input_tags.string = True

@@ -25,6 +25,7 @@ from boostlab.boosting.stages import Expansion, boost
 from boostlab.boosting.target import TargetScale
 from boostlab.inputs import as_numbers, as_table, as_targets, as_weights, match_columns, match_rows
 from boostlab.loss.line_search import LineSearch
+from boostlab.loss.losses import make_loss
 from boostlab.names import unknown
 from boostlab.options import check_number
 
@@ -160,7 +161,7 @@ class ModifiedPipeline(Pipeline):
 
     def _fit_boosted(self, X: Any, y: Any, fit_params: dict[str, Any]) -> None:
         settings = self.stage_settings()
-        n_stages, recipe = settings.n_stages, settings.recipe()
+        n_stages, recipe = settings.n_stages, settings._recipe(make_loss(settings.loss, settings.quantile))
         last_name, learner = self.steps[-1]
         for key in fit_params:
             if key.partition("__")[0] not in self.named_steps or "__" not in key:

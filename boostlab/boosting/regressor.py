@@ -5,22 +5,31 @@ from contextlib import closing
 from typing import Any, Self
 
 import numpy as np
-from sklearn.base import clone
+from sklearn.base import BaseEstimator, clone
+from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
-from boostlab.aliases import Array
+from boostlab.aliases import Array, ColumnName, Seed, TableLike
+from boostlab.boosting.bases import BaseSpec
 from boostlab.boosting.fitters import make_fitter, take, weight_parameter
 from boostlab.boosting.impurity import impurity_importances
-from boostlab.boosting.model import Sample, StagedModel, checked_sample, forget_fit
-from boostlab.boosting.splits import make_splitter
+from boostlab.boosting.model import StagedModel, forget_fit
+from boostlab.boosting.monotone import Monotone, constrain, feature_signs
+from boostlab.boosting.sample import Sample, checked_sample
+from boostlab.boosting.splits import Splitter, make_splitter
 from boostlab.boosting.stages import Recipe, Stage, boost
 from boostlab.boosting.stopping import EarlyStopping
-from boostlab.features.transforms import ColumnBases, make_transformers
+from boostlab.features.encoding import depends_on_target
+from boostlab.features.targets import TargetTransform
+from boostlab.features.transforms import ColumnBases, Transforms, make_transformers
 from boostlab.inputs import as_table, match_rows
-from boostlab.learners.catalogue import Learner, resolve_learner
+from boostlab.learners.catalogue import Learner, LearnerSpec, learner_label, resolve_learner
+from boostlab.loss.base import Loss
 from boostlab.loss.line_search import LineSearch
-from boostlab.loss.losses import make_loss
+from boostlab.loss.links import IDENTITY
+from boostlab.loss.losses import AUTO, make_loss
 from boostlab.options import check_number
+from boostlab.protocols import Fitter
 from boostlab.seeds import draw_seed, seeded_copy
 
 MAX_STAGES = 100_000
@@ -37,9 +46,14 @@ class BoostedRegressor(StagedModel):
         The model to start from. It reads the raw X. None is the best constant.
     n_stages, learning_rate
         How many corrections to add, and what share of each.
-    loss : {"ls", "lad", "huber", "quantile"}
-    quantile : float
-        The level of the quantile loss.
+    loss : {"ls", "lad", "huber", "quantile", "poisson", "gamma", "tweedie", "log_loss", "auto"}
+        The last five keep predictions within the range of y. "auto" chooses by y's values; `loss_` has its choice.
+    quantile, power : float
+        The level of the quantile loss, and the power of Tweedie's.
+    exposure : column or None
+        What counts or amounts are proportional to. The base is then a rate for one unit of it.
+    monotone : {column: 1 or -1} or None
+        The correction never falls (1) or never rises (-1) as that column rises.
     line_search : LineSearch or None
         None is the exact search on the boosting loss.
     transformer : name, transformer, {column: name or transformer}, a list of these, or None
@@ -85,24 +99,27 @@ class BoostedRegressor(StagedModel):
 
     def __init__(
         self,
-        learner: Any = None,
+        learner: LearnerSpec = None,
         *,
-        base: Any = None,
+        base: BaseSpec = None,
         n_stages: int = 100,
         learning_rate: float = 0.1,
         loss: str = "ls",
         quantile: float = 0.9,
+        power: float = 1.5,
+        exposure: ColumnName = None,
+        monotone: Monotone = None,
         line_search: LineSearch | None = None,
-        transformer: Any = None,
-        target_transformer: Any = None,
+        transformer: Transforms = None,
+        target_transformer: TargetTransform | None = None,
         subsample: float = 1.0,
         rescale: bool = True,
         early_stopping: bool = False,
         validation_fraction: float = 0.2,
         n_iter_no_change: int = 10,
         split: str | None = None,
-        split_by: Any = None,
-        random_state: Any = None,
+        split_by: ColumnName | list[ColumnName] = None,
+        random_state: Seed = None,
     ) -> None:
         self.learner = learner
         self.base = base
@@ -110,6 +127,9 @@ class BoostedRegressor(StagedModel):
         self.learning_rate = learning_rate
         self.loss = loss
         self.quantile = quantile
+        self.power = power
+        self.exposure = exposure
+        self.monotone = monotone
         self.line_search = line_search
         self.transformer = transformer
         self.target_transformer = target_transformer
@@ -124,11 +144,11 @@ class BoostedRegressor(StagedModel):
 
     def fit(
         self,
-        X: Any,
-        y: Any,
-        sample_weight: Any = None,
-        monitor: Callable[[int, Self], Any] | None = None,
-        groups: Any = None,
+        X: TableLike,
+        y: TableLike,
+        sample_weight: TableLike | None = None,
+        monitor: Callable[[int, Self], bool | None] | None = None,
+        groups: TableLike | None = None,
     ) -> Self:
         """Fit the stages.
 
@@ -142,38 +162,59 @@ class BoostedRegressor(StagedModel):
         return self
 
     def fit_stages(
-        self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None
+        self, X: TableLike, y: TableLike, sample_weight: TableLike | None = None, groups: TableLike | None = None
     ) -> Generator[dict[int, Stage], None, None]:
         """Fit one stage at a time, yielding its working by target position. The first item, for the base, is empty."""
-        recipe, seed = self.recipe(), draw_seed(self.random_state)
-        train, held_out, rows = self._split(X, y, sample_weight, groups, seed)
+        seed = draw_seed(self.random_state)
+        sample, kept = checked_sample(X, y, sample_weight, accept_sparse=True)
+        recipe = self._recipe(self._loss_for(sample, seed))
+        if groups is not None:
+            groups = take(match_rows(groups, as_table(X, accept_sparse=True), "groups"), kept)
+        splitter, rows, held_out = self._splitter(sample, groups, seed), None, None
+        if splitter and self.early_stopping:
+            rows, set_aside = splitter.holdout(self.validation_fraction)
+            held_out = sample.take(set_aside)
+        train = sample.take(rows)
         self._remember(train, y)
-        self.training_rows_ = rows  # positions; None is all
+        self.training_rows_ = rows if kept is None else take(kept, rows)  # positions; None is all
+        self.split_note_ = splitter.note if splitter and held_out else ""
+        splitter = splitter.subset(rows) if splitter and rows is not None else splitter
         try:
             problems = self._start(train, recipe.loss, seed)
-            fitters = self._prepare(train, problems, seed)
+            fitters = self._prepare(train, problems, splitter, seed)
         except BaseException:
             forget_fit(self)  # half a model must not predict
             raise
         loops = {j: boost(fitters[j], *problem, train.weight, recipe, seed) for j, problem in enumerate(problems)}
         del problems
         stopping = None if held_out is None else EarlyStopping(self, held_out, self.n_iter_no_change)
+        latest: dict[int, Stage] = {}
         try:
             yield {}
             while loops and self.n_stages_ < self.n_stages:
                 stages = {j: next(loop) for j, loop in loops.items()}
                 for j, stage in stages.items():
                     self.expansions_[j].append(stage.learner, stage.step, stage.coef, stage.gain)
+                latest |= stages
                 if stopping:
                     loops = {j: loops[j] for j in stopping.still_improving(list(loops))}
                 yield stages
         finally:
+            for j, stage in latest.items():
+                if stage.descent and self.background_.is_sample:
+                    self.background_.means[j, len(self.expansions_[j])] = (
+                        stage.descent.level() - stage.descent.first_level
+                    )
             if stopping:
                 self.validation_loss_ = self._shaped(np.array(stopping.losses))
                 self.expansions_ = [each.head(n) for each, n in zip(self.expansions_, stopping.best, strict=True)]
 
-    def recipe(self) -> Recipe:
-        """The checked settings of the stage loop."""
+    def check(self) -> None:
+        """Raise a ValueError that names the first bad setting of those that need no data."""
+        if self.loss != AUTO:
+            self._recipe(make_loss(self.loss, self.quantile, self.power))
+
+    def _recipe(self, loss: Loss) -> Recipe:
         check_number("n_stages", self.n_stages, whole=True, at_least=0, at_most=MAX_STAGES)
         check_number("learning_rate", self.learning_rate, above=0)
         check_number("subsample", self.subsample, above=0, at_most=1)
@@ -182,61 +223,91 @@ class BoostedRegressor(StagedModel):
         if not isinstance(search, LineSearch):
             raise ValueError(f"line_search must be a LineSearch or None, not {search!r}.")
         search.check()
-        loss = make_loss(self.loss, self.quantile)
-        search_loss = loss if search.loss in (None, self.loss) else make_loss(str(search.loss), self.quantile)
-        return Recipe(loss, search_loss, search, self.learning_rate, self.subsample, bool(self.rescale))
+        search_loss = loss if search.loss in (None, loss.name) else make_loss(search.loss, self.quantile, self.power)
+        if search_loss.link is not loss.link:
+            raise ValueError(
+                f"The line search's loss {search.loss!r} and the boosting loss {loss.name!r} work on different scales "
+                f"({search_loss.link.name} and {loss.link.name}). Leave the line search's loss unset."
+            )
+        rate, is_monotone = self.learning_rate, bool(self.monotone)
+        return Recipe(loss, search_loss, search, rate, self.subsample, bool(self.rescale), is_monotone)
 
-    def _split(
-        self, X: Any, y: Any, sample_weight: Any, groups: Any, seed: int
-    ) -> tuple[Sample, Sample | None, Array | None]:
-        sample, kept = checked_sample(X, y, sample_weight)
+    def _splitter(self, sample: Sample, groups: TableLike | None, seed: int) -> Splitter | None:
+        """How the rows hang together, where early stopping or an encoding of categories needs to know."""
+        has_values = self.split_by is not None or groups is not None
         if not self.early_stopping:
-            return sample, None, kept
-        if groups is not None:
-            groups = take(match_rows(groups, as_table(X), "groups"), kept)
-        splitter = make_splitter(sample.X, self.split, self.split_by, groups, seed, sample.Y)
-        train, held_out = splitter.holdout(self.validation_fraction)
-        return sample.take(train), sample.take(held_out), train if kept is None else kept[train]
+            ignored = self.split == "shuffled" if has_values else self.split in ("grouped", "range")
+            if ignored or not (has_values or depends_on_target(sample.X, None)):
+                return None
+        return make_splitter(sample.X, self.split, self.split_by, groups, seed, sample.Y)
 
-    def _prepare(self, train: Sample, problems: list[tuple[Array, Array]], seed: int) -> list[Any]:
+    def _prepare(
+        self, train: Sample, problems: list[tuple[Array, Array]], splitter: Splitter | None, seed: int
+    ) -> list[Fitter]:
         """Fit the feature transforms, once unless they look at the target, and return each target's fitter."""
-        transformers = make_transformers(self.transformer)
+        transformers, signs = make_transformers(self.transformer), self._constraints(train.X)
         shared = all(isinstance(each, ColumnBases) and each.is_unsupervised() for each in transformers)
-        fitters: list[Any] = []
+        supervised = depends_on_target(train.X, splitter)
+        fitters: list[Fitter] = []
         for j, (y, start) in enumerate(problems):
-            if shared and j:
-                self.preprocessors_[j] = self.preprocessors_[0]
+            if shared and not supervised and j:
+                self.preprocessors_[j], self.n_learner_inputs_[j] = self.preprocessors_[0], self.n_learner_inputs_[0]
                 fitters.append(fitters[0])
                 continue
+            steps = self.preprocessors_[j] = self._hiding(signs) + [seeded_copy(each, seed) for each in transformers]
+            misses = _misses(self.losses_[j], y, start) if supervised or transformers else {}
+            evidence = {**misses, "sample_weight": train.weight, "splitter": splitter}
             features = train.X
-            for transformer in transformers:
-                self.preprocessors_[j].append(seeded_copy(transformer, seed))
-                features = self.preprocessors_[j][-1].fit_transform(features, y - start)
-            encoder, learner = resolve_learner(self.learner, features)
+            for step in steps:
+                own = isinstance(step, ColumnBases)
+                features = (
+                    step.fit_transform(features, **evidence) if own else step.fit_transform(features, misses.get("y"))
+                )
+            encoder, learner = resolve_learner(self.learner, features, supervised and not transformers)
+            learner = clone(learner)
             if train.weight is not None:
                 weight_parameter(learner, "learner")
             if encoder is not None:
-                self.preprocessors_[j].append(encoder)
-                features = encoder.fit_transform(features)
-            fitters.append(make_fitter(clone(learner), features, train.weight))
+                steps.append(encoder)
+                features = encoder.fit_transform(features, **evidence)
+            self.n_learner_inputs_[j] = features.shape[1]
+            if signs:
+                constrain(learner, feature_signs(signs, self.learner_features(j), train.X), learner_label(self.learner))
+            fitters.append(make_fitter(learner, features, train.weight))
         return fitters
 
     def set_params(self, **params: Any) -> Self:
-        """Also reaches into a learner given by name or left out, and into the default line search."""
-        nested = {name.partition("__")[0] for name in params if "__" in name}
-        learner = params.get("learner", self.learner)
-        if "learner" in nested and isinstance(learner, str | None):
-            params["learner"] = Learner() if learner is None else Learner(learner)
-        if "line_search" in nested and params.get("line_search", self.line_search) is None:
-            params["line_search"] = LineSearch()
-        return super().set_params(**params)
+        return super().set_params(**reaching_defaults(self, params))
 
     def truncated(self, stage: int) -> Self:
         model = super().truncated(stage)
         return model if self.early_stopping else model.set_params(n_stages=stage)
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.sparse = True
+        return tags
 
     @property
     def feature_importances_(self) -> Array:
         """Each input column's share of the correction, by the trees' impurity, averaged over the targets."""
         check_is_fitted(self)
         return np.mean([impurity_importances(self, j) for j in range(len(self.expansions_))], axis=0)
+
+
+def _misses(loss: Loss, y: Array, start: Array) -> dict[str, Array]:
+    """What the base misses, as an encoder takes it."""
+    if loss.link is IDENTITY:
+        return {"y": y - start}
+    return {"y": loss.pseudo_residual(y, start), "curvature": loss.curvature(y, start)}
+
+
+def reaching_defaults(model: BaseEstimator, params: dict[str, Any]) -> dict[str, Any]:
+    """`params`, such that they also reach into a learner given by name or left out, and the default line search."""
+    nested = {name.partition("__")[0] for name in params if "__" in name}
+    learner = params.get("learner", model.learner)
+    if "learner" in nested and isinstance(learner, str | None):
+        params["learner"] = Learner() if learner is None else Learner(learner)
+    if "line_search" in nested and params.get("line_search", model.line_search) is None:
+        params["line_search"] = LineSearch()
+    return params

@@ -59,6 +59,7 @@ class Recipe:
     learning_rate: float = 1.0
     subsample: float = 1.0
     rescale: bool = False
+    is_monotone: bool = False
 
 
 @dataclass
@@ -127,11 +128,12 @@ def boost(fitter: Fitter, y: Array, start: Array, weight: Array | None, recipe: 
             raise ValueError(f"The residuals overflowed. Lower the learning_rate from {recipe.learning_rate:g}.")
 
         learner, length = descent.fit(loss, gradient, size, unit if rescaled else None, rows, stage_seed)
-        coef = 1.0 if length > 0 and not _is_exact(y, raw) else 0.0
+        coef = 1.0 if length > 0 and not (isinstance(loss, ResidualLoss) and _is_exact(y, raw)) else 0.0
         slope = search_loss.slope_unit(y, raw, weight, unit) if rescaled else 1.0
         if coef and needs_search:
             bag = _bag(rows, width, y, raw, descent.fitted(), weight)
             coef = search.coefficient(search_loss, *bag, stage_seed, unit, slope)
+            coef = _allowed(coef, descent.fitted(), unit, recipe)
         step = recipe.learning_rate * coef * unit
         descent.advance(step)
         stage = Stage(learner, unit, slope, loss, search_loss, coef, step, step * length * step * length, descent)
@@ -148,6 +150,14 @@ def _descent(fitter: Fitter, y: Array, start: Array, weight: Array | None, recip
         is_optimal = search.opt_method == "exact" and not search.regularization and not fitter.shrinks_leaves
         return LeafDescent(fitter, y, start, weight, residuals_suffice), not is_optimal
     return LearnerDescent(fitter, y, start, weight, residuals_suffice and recipe.rescale), True
+
+
+def _allowed(coef: float, fitted: Array, unit: float, recipe: Recipe) -> float:
+    """The coefficient, within the link's longest step, and never turning a monotone learner round."""
+    if math.isfinite(longest := recipe.loss.link.max_step):
+        limit = longest / (unit * float(np.abs(fitted).max()))
+        coef = min(max(coef, -limit), limit)
+    return max(coef, 0.0) if recipe.is_monotone else coef
 
 
 def _is_exact(y: Array, raw: Raw) -> bool:

@@ -1,20 +1,23 @@
 """Learners by name, with the input encoding and the size limit that each needs."""
 
 from importlib.util import find_spec
-from typing import Any, Self
+from typing import Any, Self, TypeAlias
 
 import numpy as np
 from scipy import sparse
 from sklearn.base import BaseEstimator, RegressorMixin, is_classifier
 from sklearn.compose import ColumnTransformer
 from sklearn.pipeline import Pipeline
-from sklearn.utils import get_tags
+from sklearn.utils import Tags, get_tags
 from sklearn.utils.validation import check_is_fitted
 
-from boostlab.features.encoding import TableEncoder, as_frame, is_plain
+from boostlab.aliases import Seed, Table, TableLike
+from boostlab.features.columns import as_frame, is_plain
+from boostlab.features.encoding import TableEncoder
 from boostlab.learners.entries import ALIASES, CATALOGUE, DEFAULT
 from boostlab.learners.histogram import HistogramTree
 from boostlab.names import canonical, unknown
+from boostlab.protocols import Regressor
 from boostlab.seeds import draw_seed, seeded_copy
 
 ENCODERS: dict[str, dict[str, Any]] = {
@@ -25,7 +28,7 @@ ENCODERS: dict[str, dict[str, Any]] = {
 _CATEGORY_PARAMETERS = ("cat_features", "categorical_feature", "categorical_features")
 
 
-def learner_name(name: Any) -> str:
+def learner_name(name: object) -> str:
     return canonical("learner", name, CATALOGUE, ALIASES)
 
 
@@ -48,7 +51,7 @@ class Learner(RegressorMixin, BaseEstimator):
     Learner('ridge', alpha=10)
     """
 
-    def __init__(self, name: str = DEFAULT, random_state: Any = None, **options: Any) -> None:
+    def __init__(self, name: str = DEFAULT, random_state: Seed = None, **options: Any) -> None:
         self.name = name
         self.random_state = random_state
         self.options = options
@@ -65,7 +68,7 @@ class Learner(RegressorMixin, BaseEstimator):
         seed = {} if self.random_state is None else {"random_state": self.random_state}
         return f"Learner({', '.join([repr(self.name), *(f'{k}={v!r}' for k, v in (self.options | seed).items())])})"
 
-    def parts(self, n_rows: int) -> tuple[TableEncoder, Any]:
+    def parts(self, n_rows: int) -> tuple[TableEncoder, Regressor]:
         """The unfitted encoder and estimator, for a fit to `n_rows` rows."""
         name = learner_name(self.name)
         entry = CATALOGUE[name]
@@ -88,47 +91,58 @@ class Learner(RegressorMixin, BaseEstimator):
             estimator = seeded_copy(estimator, draw_seed(self.random_state))
         return TableEncoder(**ENCODERS[entry.inputs]), estimator
 
-    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+    def fit(self, X: TableLike, y: TableLike, sample_weight: TableLike | None = None) -> Self:
         frame = as_frame(X)
         self.encoder_, self.estimator_ = self.parts(len(frame))
         weights = {} if sample_weight is None else {"sample_weight": sample_weight}
-        self.estimator_.fit(self.encoder_.fit_transform(frame), y, **weights)
+        self.estimator_.fit(self.encoder_.fit_transform(frame, y, sample_weight=sample_weight), y, **weights)
         self.columns_, self.n_features_in_ = frame.columns, frame.shape[1]
         return self
 
-    def predict(self, X: Any) -> np.ndarray:
+    def predict(self, X: TableLike) -> np.ndarray:
         check_is_fitted(self)
         X = X[self.columns_] if hasattr(X, "columns") and self.columns_.isin(X.columns).all() else X
         return np.asarray(self.estimator_.predict(self.encoder_.transform(X)))
 
-    def __sklearn_tags__(self) -> Any:
+    def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
         tags.input_tags.allow_nan = tags.input_tags.string = True
         return tags
 
 
-def resolve_learner(spec: Any, X: Any) -> tuple[TableEncoder | None, Any]:
+LearnerSpec: TypeAlias = str | Regressor | None
+
+
+def learner_label(spec: LearnerSpec) -> str:
+    """What a message calls the learner."""
+    name = spec.name if isinstance(spec, Learner) else DEFAULT if spec is None else spec
+    return repr(name) if isinstance(name, str) else type(spec).__name__
+
+
+def resolve_learner(spec: LearnerSpec, X: Table, must_encode: bool = False) -> tuple[TableEncoder | None, Regressor]:
     """The encoder, if X needs one, and the estimator that a `learner=` argument stands for."""
     if spec is None or isinstance(spec, str):
         spec = Learner(DEFAULT if spec is None else spec)
     if isinstance(spec, Learner):
         return spec.parts(X.shape[0])
-    if isinstance(spec, type) or not all(hasattr(spec, name) for name in ("fit", "predict", "get_params")):
+    if isinstance(spec, type) or not isinstance(spec, Regressor):
         raise ValueError(f"learner must be a catalogue name or a regressor, such as Ridge(), not {spec!r}.")
     tags = get_tags(spec) if hasattr(spec, "__sklearn_tags__") else None
     if tags and is_classifier(spec):
-        raise ValueError(f"Boosting is for regression, but the learner {type(spec).__name__} is a classifier.")
+        raise ValueError(
+            f"Each stage fits errors, so the learner must be a regressor, but {type(spec).__name__} is a classifier."
+        )
     if isinstance(spec, HistogramTree):
         return TableEncoder(**ENCODERS["raw"]), spec
     takes_blanks = bool(tags and tags.input_tags.allow_nan)
     if sparse.issparse(X) or _reads_tables(spec, tags):
         return None, spec
-    if is_plain(X) and (takes_blanks or not as_frame(X).isna().any(axis=None)):
+    if is_plain(X) and not must_encode and (takes_blanks or not as_frame(X).isna().any(axis=None)):
         return None, spec
     return TableEncoder(fill=not takes_blanks, scale=False), spec
 
 
-def _reads_tables(learner: Any, tags: Any) -> bool:
+def _reads_tables(learner: Regressor, tags: Tags | None) -> bool:
     """Whether the learner handles text or picks columns by name, and so must see X as it is."""
     params = learner.get_params()
     return (

@@ -1,5 +1,7 @@
 """What a loss is. A new one needs a name, a label, `value` and `pseudo_residual`; the rest has general defaults."""
 
+import copy
+import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from typing import ClassVar, Self, TypeAlias
@@ -13,6 +15,8 @@ from boostlab.loss.sums import dot, mean
 from boostlab.protocols import Leaves
 
 Raw: TypeAlias = Array | float  # predictions on the link's scale: one for each row, or one for all
+MARGIN = 0.01  # a prediction at an end of its range moves this share of the way to the mean of y
+AT_END = 1e-9  # as does one within this share of that way
 _DOUBLINGS = 60
 
 
@@ -26,6 +30,8 @@ class Loss(ABC):
     degree: ClassVar[int] = 0  # its value is in y's unit to this power; 0 if no unit applies
     gradient_factor: ClassVar[float] = 1.0  # the negative gradient over the pseudo-residual
     leaves_are_means: ClassVar[bool] = False  # whether a tree's own leaves, the mean pseudo-residuals, are the best
+
+    centre = 0.5  # the mean of y
 
     @abstractmethod
     def value(self, y: Array, raw: Raw) -> Array:
@@ -43,6 +49,18 @@ class Loss(ABC):
         """A residual whose spread does not depend on the prediction, if the loss suits the data."""
         return y - raw
 
+    def variance(self, prediction: Array) -> Array:
+        """The variance of y that this loss assumes, up to a factor."""
+        return np.ones(len(prediction))
+
+    def outside(self, y: Array) -> Array:
+        """Which targets this loss cannot fit. `domain` says in words what it can."""
+        return self.link.outside(y)
+
+    @property
+    def domain(self) -> str:
+        return self.link.domain
+
     def mean(self, y: Array, raw: Raw, weight: Array | None = None) -> float:
         return mean(self.value(y, raw), weight)
 
@@ -55,12 +73,19 @@ class Loss(ABC):
         return self.link.high
 
     def raw(self, prediction: Array) -> Array:
-        """Predictions on the link's scale."""
+        """Predictions on the link's scale, where the ends of their range would be infinite, so they are pulled in."""
+        for end in filter(math.isfinite, (self.low, self.high)):
+            inwards = self.centre - end
+            at_end = (prediction - end) / inwards < AT_END
+            if at_end.any():
+                prediction = np.where(at_end, end + MARGIN * inwards, prediction)
         return self.link.forward(prediction)
 
     def near(self, y: Array) -> Self:
         """This loss with any constant that depends on the size of the targets set from `y`."""
-        return self
+        loss = copy.copy(self)
+        loss.centre = float(np.clip(np.mean(y), self.low + 1e-100, self.high - 1e-9))  # y may lie wholly at one end
+        return loss
 
     def fixed_at(self, y: Array, raw: Raw, weight: Array | None) -> Self:
         """This loss with any constant that depends on the residuals set, as at the start of a stage."""
@@ -92,7 +117,8 @@ class Loss(ABC):
             return side * dot(weighted, self.pseudo_residual(y, raw + side * size * h)) - cost
 
         longest = self.link.max_step / float(np.abs(h).max())
-        low, high = 0.0, min(longest, abs(first) / dot(weighted, h * self.curvature(y, raw)))  # Newton's step
+        curvature = dot(weighted, h * self.curvature(y, raw))
+        low, high = 0.0, min(longest, abs(first) / curvature) if curvature else longest  # Newton's step
         for _ in range(_DOUBLINGS):
             if descent(high) <= 0:
                 return float(side * brentq(descent, low, high, xtol=1e-13 * high))

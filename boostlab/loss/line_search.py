@@ -1,5 +1,6 @@
 """Choosing how far each stage steps."""
 
+import warnings
 from collections.abc import Callable
 from typing import Any
 
@@ -86,6 +87,20 @@ class LineSearch(BaseEstimator):
                 check_number(name, getattr(self, name), whole=name == "niter", at_least=0)
         if not isinstance(self.options, dict | None):
             raise ValueError(f"options must be a dict of solver options, not {self.options!r}.")
+        if self.options and self.opt_method in ("minimize", "basinhopping"):
+            self._try_options()
+
+    def _try_options(self) -> None:
+        """scipy only warns of a misspelt option, and fails on a bad value with no word of where it came from."""
+        trial = LineSearch(opt_method="minimize", method=self.method, options=self.options)
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore")
+            warnings.filterwarnings("error", "Unknown solver options")
+            try:
+                trial.minimize(lambda c: float(c[0]) ** 2)
+            except (TypeError, ValueError, Warning) as error:
+                solver = self.method or DEFAULT_SOLVER
+                raise ValueError(f"Solver options: {solver} cannot use options={self.options!r}. {error}.") from None
 
     def coefficient(
         self,

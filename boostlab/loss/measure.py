@@ -5,7 +5,9 @@ from typing import Self
 
 from boostlab.aliases import Array
 from boostlab.loss.base import Loss
-from boostlab.loss.residual import Absolute, Pinball
+from boostlab.loss.links import IDENTITY
+from boostlab.loss.losses import choose_loss
+from boostlab.loss.residual import Absolute, Pinball, Squared
 
 
 @dataclass(frozen=True)
@@ -34,5 +36,11 @@ class Measure:
 
 
 def judge(loss: Loss, y: Array) -> Measure:
-    """The measure for a verdict on a model of `y` that was fitted with `loss`."""
-    return Measure(loss if isinstance(loss, Pinball) else Absolute())
+    """The measure for a verdict on a model of `y` that was fitted with `loss`.
+
+    It is the absolute error for measurements. For counts and the like, that would reward predicting zero, so they are
+    judged by their deviance, or by squared error if the model can predict outside their range.
+    """
+    if type(loss) is Pinball or loss.link is not IDENTITY:
+        return Measure(loss.near(y))
+    return Measure(Absolute() if choose_loss(y) == Squared.name else Squared())

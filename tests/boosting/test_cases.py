@@ -16,10 +16,10 @@ from sklearn.linear_model import LinearRegression
 from sklearn.model_selection import GridSearchCV, cross_val_score
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder, StandardScaler
+from targets import RESIDUAL_LOSSES
 
 from boostlab import BoostedRegressor, Formula, HistogramTree, Learner
 from boostlab.boosting.splits import make_splitter
-from boostlab.loss.losses import LOSSES
 
 x = np.arange(8.0)
 s = np.repeat([0.0, 1.0], 4)
@@ -113,7 +113,7 @@ def test_robust_loss_does_not_stall():
     assert_allclose(one_stage(base=0, loss="lad").fit(X, [100, 300, 2000]).predict(X), 300)
 
 
-@pytest.mark.parametrize("loss", LOSSES)
+@pytest.mark.parametrize("loss", RESIDUAL_LOSSES)
 @pytest.mark.parametrize("learner", [None, "ridge"])
 def test_weights(loss, learner):
     model = one_stage(learner, loss=loss, transformer="spline", target_transformer="yeojohnson", n_stages=3)
@@ -122,7 +122,7 @@ def test_weights(loss, learner):
     assert_allclose(model.fit(np.r_[X, [[1e6]]], np.r_[y, 1e6], np.r_[2 * weight, 0]).predict(X), expected)
 
 
-@pytest.mark.parametrize("loss", LOSSES)
+@pytest.mark.parametrize("loss", RESIDUAL_LOSSES)
 def test_a_weight_of_two_is_a_repeated_row(loss):
     model, weight, y = one_stage(loss=loss, n_stages=3), np.array([1, 2, 1, 3, 1, 1, 2, 1]), np.sin(x)
     expected = model.fit(np.repeat(x, weight)[:, None], np.repeat(y, weight)).predict(x[:, None])

@@ -15,10 +15,10 @@ from sklearn.metrics import mean_squared_error
 from sklearn.model_selection import GridSearchCV, train_test_split
 from sklearn.tree import DecisionTreeRegressor
 from sklearn.utils.estimator_checks import parametrize_with_checks
+from targets import RESIDUAL_LOSSES
 
 from boostlab import BoostedRegressor, Formula, LineSearch
 from boostlab.features import TARGET_TRANSFORMS
-from boostlab.loss.losses import LOSSES
 
 X, y = make_friedman1(120, noise=0.5, random_state=0)
 
@@ -43,7 +43,7 @@ def test_every_stage_equals_scikit_learn():
     assert_allclose(list(ours.staged_predict(X))[1:], list(theirs.staged_predict(X)))
 
 
-@pytest.mark.parametrize("loss", LOSSES)
+@pytest.mark.parametrize("loss", RESIDUAL_LOSSES)
 @given(
     st.integers(0, 1000),
     st.sampled_from([1e-19, 1e-3, 7.3, 1e12]),
@@ -151,7 +151,7 @@ def test_importances_find_what_the_base_misses(learner):
     assert not hasattr(BoostedRegressor("ridge", n_stages=1).fit(X, y), "feature_importances_")
 
 
-@pytest.mark.parametrize("loss", LOSSES)
+@pytest.mark.parametrize("loss", RESIDUAL_LOSSES)
 @pytest.mark.parametrize("transform", [None, *TARGET_TRANSFORMS])
 def test_degenerate_data(loss, transform):
     def fit(X, y, base=None):

@@ -6,12 +6,13 @@ from sklearn.gaussian_process import GaussianProcessRegressor
 from sklearn.gaussian_process.kernels import ConstantKernel, Matern, WhiteKernel
 from sklearn.kernel_ridge import KernelRidge
 from sklearn.linear_model import Ridge
+from targets import RESIDUAL_LOSSES
 
 from boostlab import BoostedRegressor, Learner
 from boostlab.features import TRANSFORMS
 from boostlab.learners.catalogue import available_learners
 from boostlab.learners.kernel import KernelLearner
-from boostlab.loss.losses import LOSSES, make_loss
+from boostlab.loss.losses import make_loss
 
 rng = np.random.default_rng(0)
 X = pd.DataFrame(
@@ -29,7 +30,7 @@ X.loc[::9, ["size", "day", "count"]] = None
 NEW = X.head(3).assign(kind="unseen", name=None, same=np.nan)
 
 
-@pytest.mark.parametrize("name", LOSSES)
+@pytest.mark.parametrize("name", RESIDUAL_LOSSES)
 @pytest.mark.parametrize("learner", [*available_learners(), Ridge()], ids=str)
 def test_every_learner_lowers_every_loss_on_a_messy_table(learner, name):
     model = BoostedRegressor(learner, loss=name, n_stages=3, learning_rate=0.5, random_state=0).fit(X, y)

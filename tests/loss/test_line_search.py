@@ -6,13 +6,14 @@ from hypothesis import given
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose
 from scipy.optimize import minimize_scalar
+from targets import RESIDUAL_LOSSES
 
 from boostlab import BoostedRegressor, LineSearch
 from boostlab.loss.line_search import SOLVERS
-from boostlab.loss.losses import LOSSES, make_loss
+from boostlab.loss.losses import make_loss
 
 seeds = st.integers(0, 2**31)
-every_loss = pytest.mark.parametrize("name", LOSSES)
+every_loss = pytest.mark.parametrize("name", RESIDUAL_LOSSES)
 
 
 def problem(seed, name):

@@ -1,0 +1,32 @@
+"""Training rows, once they have been checked."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from boostlab.aliases import Array, Table, TableLike
+from boostlab.boosting.fitters import take
+from boostlab.inputs import as_table, as_targets, as_weights
+
+
+@dataclass(frozen=True)
+class Sample:
+    """Checked rows: the raw X, a column of Y per target, and positive weights of mean 1 or None."""
+
+    X: Table
+    Y: Array
+    weight: Array | None
+
+    def take(self, rows: Array | None) -> "Sample":
+        weight = take(self.weight, rows)
+        return Sample(take(self.X, rows), take(self.Y, rows), None if weight is None else weight / weight.mean())
+
+
+def checked_sample(
+    X: TableLike, y: TableLike, sample_weight: TableLike | None = None, *, accept_sparse: bool = False
+) -> tuple[Sample, Array | None]:
+    """The rows whose weight is not zero, and their positions if any row was dropped."""
+    X = as_table(X, accept_sparse=accept_sparse)
+    sample = Sample(X, as_targets(y, X), as_weights(sample_weight, X))
+    kept = None if sample.weight is None or sample.weight.all() else np.flatnonzero(sample.weight)
+    return sample.take(kept), kept

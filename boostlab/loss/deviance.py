@@ -1,0 +1,119 @@
+"""The losses with a link: for counts, amounts and probabilities."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.special import entr, expit, xlogy
+
+from boostlab.aliases import Array
+from boostlab.loss.base import Loss, Raw
+from boostlab.loss.links import LOG, LOGIT
+from boostlab.loss.sums import mean
+from boostlab.protocols import Leaves
+
+
+def _exp(raw: Raw, like: Array) -> Array:
+    return np.broadcast_to(LOG.inverse(np.asarray(raw)), like.shape)
+
+
+@dataclass
+class Tweedie(Loss):
+    """The deviance of a y whose variance grows as the prediction mu to this power: amounts that are often zero."""
+
+    power: float
+    name, label = "tweedie", "Tweedie deviance"
+    parameters = ("power",)
+    link, gradient_factor = LOG, 2.0
+
+    def value(self, y: Array, raw: Raw) -> Array:
+        p = self.power
+        saturated = y ** (2 - p) / ((1 - p) * (2 - p))
+        half = saturated - y * _exp((1 - p) * raw, y) / (1 - p) + self.curvature(y, raw) / (2 - p)
+        return 2 * np.maximum(half, 0)
+
+    def pseudo_residual(self, y: Array, raw: Raw) -> Array:
+        return y * _exp((1 - self.power) * raw, y) - self.curvature(y, raw)
+
+    def curvature(self, y: Array, raw: Raw) -> Array:
+        return _exp((2 - self.power) * raw, y)
+
+    def variance(self, prediction: Array) -> Array:
+        return prediction**self.power
+
+    def deviance_residual(self, y: Array, raw: Raw) -> Array:
+        return np.sign(y - _exp(raw, y)) * np.sqrt(self.value(y, raw))
+
+    def best_constant(self, y: Array, weight: Array | None) -> float:
+        return mean(y, weight)
+
+    def best_rate(self, y: Array, exposure: Array, weight: Array | None) -> float:
+        """The one rate for all rows that has the lowest loss."""
+        share = exposure ** (2 - self.power)
+        return mean(y / exposure, share if weight is None else share * weight)
+
+    def leaf_values(self, leaves: Leaves, y: Array, raw: Raw, weight: Array | None, gradient: Array) -> Array:
+        """The logarithm of observed over expected, each row counted by mu^(1 - power)."""
+        expected = leaves.leaf_sums(self.curvature(y, raw))
+        excess = np.divide(leaves.leaf_sums(gradient), expected, out=np.zeros(len(expected)), where=expected > 0)
+        return np.log(np.clip(1 + excess, np.exp(-LOG.max_step), np.exp(LOG.max_step)))
+
+
+class Poisson(Tweedie):
+    """For counts."""
+
+    name, label = "poisson", "Poisson deviance"
+    parameters = ()
+
+    def __init__(self) -> None:
+        super().__init__(1.0)
+
+    def value(self, y: Array, raw: Raw) -> Array:
+        return 2 * np.maximum(xlogy(y, y) - y * raw - y + _exp(raw, y), 0)
+
+    def pseudo_residual(self, y: Array, raw: Raw) -> Array:
+        return y - _exp(raw, y)
+
+
+class Gamma(Tweedie):
+    """For amounts above zero, whose errors are in proportion to their size."""
+
+    name, label = "gamma", "gamma deviance"
+    parameters = ()
+    domain = "above 0"
+
+    def __init__(self) -> None:
+        super().__init__(2.0)
+
+    def value(self, y: Array, raw: Raw) -> Array:
+        log_ratio = np.log(y) - raw
+        return 2 * (np.expm1(log_ratio) - log_ratio)
+
+    def outside(self, y: Array) -> Array:
+        return y <= 0
+
+
+class LogLoss(Loss):
+    """For yes or no, and for fractions between them."""
+
+    name, label = "log_loss", "log loss"
+    link = LOGIT
+
+    def value(self, y: Array, raw: Raw) -> Array:
+        return np.logaddexp(0, raw) - y * raw
+
+    def pseudo_residual(self, y: Array, raw: Raw) -> Array:
+        return y - expit(raw)
+
+    def curvature(self, y: Array, raw: Raw) -> Array:
+        smaller = expit(-np.abs(raw))  # 1 - p would round to 0 first
+        return np.broadcast_to(smaller * (1 - smaller), y.shape)
+
+    def best_constant(self, y: Array, weight: Array | None) -> float:
+        return min(mean(y, weight), 1.0)
+
+    def variance(self, prediction: Array) -> Array:
+        return prediction * (1 - prediction)
+
+    def deviance_residual(self, y: Array, raw: Raw) -> Array:
+        excess = self.value(y, raw) - entr(y) - entr(1 - y)
+        return np.sign(y - expit(raw)) * np.sqrt(2 * np.maximum(excess, 0))
