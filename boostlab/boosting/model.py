@@ -109,9 +109,7 @@ class StagedModel(RegressorMixin, KeepsFittedBase):
         """The sign of each monotone column, by position. It warns where the fitted base goes the other way."""
         signs = signs_by_position(self.monotone, X)
         if self.exposure_ and self.exposure_.position in signs:
-            raise ValueError(
-                f"Predictions are proportional to the exposure {self.exposure!r}: take it out of monotone."
-            )
+            raise ValueError(f"The learner never sees the exposure {self.exposure!r}. Take it out of monotone.")
         self.monotone_notes_ = base_notes(self.base_, signs, X)
         for note in self.monotone_notes_:
             warnings.warn(note, stacklevel=2)

@@ -16,6 +16,8 @@ EXAMPLES = {
     "concrete": "Concrete strength",
     "engel": "Engel's food budgets",
     "diabetes": "Diabetes progression",
+    "doctor_visits": "Visits to the doctor (counts)",
+    "nfl_games": "NFL games (probabilities)",
     **{name: f"{shape.title} (simulated)" for name, shape in CURVES.items()},
 }
 _ALIASES = {"quantum_calibration": "quantum", "benchmark": "quantum", "nuclear_binding": "nuclear"}
@@ -32,7 +34,7 @@ class Example:
     frame: pd.DataFrame = field(repr=False)
     target: str | list[str]
     features: list[str]
-    base: Any
+    base: str | list[str] | None
     credit: str
     units: dict[str, str] = field(default_factory=dict)
     groups: list[str] | None = None  # rows that agree in these columns belong on the same side of a split
@@ -55,7 +57,7 @@ class Example:
         return self.frame[self.target]
 
 
-def example_name(name: Any) -> str:
+def example_name(name: object) -> str:
     return canonical("example", name, EXAMPLES, _ALIASES)
 
 
@@ -75,7 +77,7 @@ def load_example(name: str = "nuclear", *, seed: int = 0, **simulation: Any) -> 
     return _LOADERS[name]()
 
 
-def load_benchmark(return_split: bool = False) -> Any:
+def load_benchmark(return_split: bool = False) -> pd.DataFrame | tuple[pd.DataFrame, ...]:
     """The quantum calibration benchmark: the whole table, or the published split.
 
     The split is ``X_train, X_test, y_train, y_test``. X holds the calibration model's five eigenvalues, and y the
@@ -128,4 +130,24 @@ def _diabetes() -> Example:
     return Example("diabetes", frame, "progression", list(frame.columns[:-1]), None, credit, {"age": "years"})
 
 
-_LOADERS = {"nuclear": _nuclear, "quantum": _quantum, "concrete": _concrete, "engel": _engel, "diabetes": _diabetes}
+def _doctor_visits() -> Example:
+    frame = _read("doctor_visits")
+    credit = "RAND Health Insurance Experiment, as used by Cameron and Trivedi (2005)."
+    return Example("doctor_visits", frame, "visits", list(frame.columns[:-1]), None, credit)
+
+
+def _nfl_games() -> Example:
+    frame = _read("nfl_games").astype({"date": "datetime64[ns]"})
+    credit = "FiveThirtyEight's NFL Elo forecasts (nfl-elo-game), under the MIT licence."
+    return Example("nfl_games", frame, "result1", list(frame.columns[:-1]), "elo_prob1", credit)
+
+
+_LOADERS = {
+    "nuclear": _nuclear,
+    "quantum": _quantum,
+    "concrete": _concrete,
+    "engel": _engel,
+    "diabetes": _diabetes,
+    "doctor_visits": _doctor_visits,
+    "nfl_games": _nfl_games,
+}

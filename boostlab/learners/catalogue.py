@@ -129,9 +129,7 @@ def resolve_learner(spec: LearnerSpec, X: Table, must_encode: bool = False) -> t
         raise ValueError(f"learner must be a catalogue name or a regressor, such as Ridge(), not {spec!r}.")
     tags = get_tags(spec) if hasattr(spec, "__sklearn_tags__") else None
     if tags and is_classifier(spec):
-        raise ValueError(
-            f"Each stage fits errors, so the learner must be a regressor, but {type(spec).__name__} is a classifier."
-        )
+        raise ValueError(f"The learner {type(spec).__name__} is a classifier. Stages fit errors: use a regressor.")
     if isinstance(spec, HistogramTree):
         return TableEncoder(**ENCODERS["raw"]), spec
     takes_blanks = bool(tags and tags.input_tags.allow_nan)
