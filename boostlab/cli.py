@@ -15,10 +15,10 @@ from typing import Union, get_args, get_origin, get_type_hints
 from urllib.parse import quote
 
 from boostlab.experiment.changes import change
-from boostlab.experiment.pairs import parse_pairs
+from boostlab.experiment.pairs import parse_constants, parse_pairs
 from boostlab.experiment.problem import make_problem
 from boostlab.experiment.settings import SPECS, Settings
-from boostlab.experiment.source import open_source
+from boostlab.experiment.source import Keywords, open_source
 from boostlab.experiment.storage import loads
 from boostlab.learners.histogram import is_compiled
 
@@ -47,10 +47,11 @@ def _parser() -> argparse.ArgumentParser:
         usage="%(prog)s [file] [--target COLUMN] [--base FORMULA] [--app] [more options]",
         description=f"Open the boostlab panel. With no file, JupyterLab opens on the quick start, copied to {FOLDER}/.",
     )
+    pairs = _argument(parse_pairs)
     parser.add_argument("file", nargs="?", help="a CSV, text, xlsx or Parquet file, saved work, or an example's name")
-    parser.add_argument("--read", type=_pairs, metavar="PAIRS", help="arguments of read_table, as in 'dayfirst=True'")
+    parser.add_argument("--read", type=pairs, metavar="PAIRS", help="arguments of read_table, as in 'dayfirst=True'")
     parser.add_argument(
-        "--set", type=_pairs, metavar="PAIRS", help="options of the learner or the transform, as in 'max_depth=5'"
+        "--set", type=pairs, metavar="PAIRS", help="options of the learner or the transform, as in 'max_depth=5'"
     )
     parser.add_argument("--app", action="store_true", help="serve the panel alone, through Voila")
     parser.add_argument("--port", type=int, help="the port on 127.0.0.1")
@@ -71,7 +72,7 @@ def _add_setting(add: Callable[..., argparse.Action], name: str, hint: type) -> 
     if bool in kinds:
         add(flag, action=argparse.BooleanOptionalAction, help=help)
     elif dict in kinds:
-        add(flag, type=_pairs, metavar="PAIRS", help=help)
+        add(flag, type=_argument(parse_constants if name == "constants" else parse_pairs), metavar="PAIRS", help=help)
     elif tuple in kinds:
         add(flag, action="append", metavar="TEXT", help=f"{help} Repeat it for several.")
     elif kinds & {int, float}:
@@ -94,14 +95,19 @@ def _help(name: str) -> str:
     return " ".join(sentences).replace("%", "%%")
 
 
-def _pairs(text: str) -> dict[str, object] | None:
-    try:
-        return parse_pairs(text)
-    except ValueError as error:
-        raise argparse.ArgumentTypeError(str(error)) from error
+def _argument(parse: Callable[[str], Keywords | None]) -> Callable[[str], Keywords | None]:
+    """`parse`, with its own message, which argparse would replace by "invalid value"."""
+
+    def read(text: str) -> Keywords | None:
+        try:
+            return parse(text)
+        except ValueError as error:
+            raise argparse.ArgumentTypeError(str(error)) from error
+
+    return read
 
 
-def _given(arguments: argparse.Namespace) -> dict[str, object]:
+def _given(arguments: argparse.Namespace) -> Keywords:
     """The settings on the command line, as keywords of `Lab`."""
     given = {name: value for name, value in vars(arguments).items() if name in SPECS and value is not None}
     for name, value in given.items():

@@ -34,10 +34,10 @@ def test_the_quick_start_is_copied_once_and_never_overwritten(opened):
 
 
 def test_a_file_gets_a_new_notebook_that_runs(opened):
-    for _ in range(2):
-        cli.main(["it's.csv", "--target", "y", "--base", "a * `T (K)`", "--constants", "a=1"])
+    for constants in ("a=1", "a"):
+        cli.main(["it's.csv", "--target", "y", "--base", "a * `T (K)`", "--constants", constants])
     assert opened[0] != opened[1]
-    assert lab_of(opened[1]).constants["value"].item() == pytest.approx(3)
+    assert [lab_of(each).constants["value"].item() for each in opened] == pytest.approx([3, 3])
 
 
 def test_copies_are_trusted_but_not_what_someone_else_put_in_their_place(opened):
