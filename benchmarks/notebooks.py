@@ -30,7 +30,8 @@ def _watch():
 
     warnings.filterwarnings("error", module="boostlab")
     shell = get_ipython()
-    # A still shows the stages fitted so far, and a stored one should show them all.
+    # A stored picture should show every stage, and not follow what later cells do to its panel.
+    shell.display_formatter.ipython_display_formatter.enabled = False
     shell.display_formatter.mimebundle_formatter.for_type(Lab, lambda lab: lab.wait()._repr_mimebundle_())
 
     def check():

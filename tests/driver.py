@@ -14,7 +14,7 @@ import subprocess
 import sys
 import time
 import urllib.request
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import nbformat
@@ -171,8 +171,12 @@ class Notebook:
 
     def stored_picture(self, index=0):
         """The PNG under a cell in the saved file, in base 64."""
-        outputs = nbformat.read(self.path, 4).cells[index].outputs
-        return next((each.data["image/png"] for each in outputs if "image/png" in each.get("data", {})), None)
+        with suppress(nbformat.reader.NotJSONError):  # it is being written
+            outputs = nbformat.read(self.path, 4).cells[index].outputs
+            return next((each.data["image/png"] for each in outputs if "image/png" in each.get("data", {})), None)
+
+    def until_it_stores(self, picture, index=0):
+        eventually(lambda: self.stored_picture(index) == picture, lambda: "The picture was not saved.")
 
     def widgets_have_loaded(self):
         """Wait until JupyterLab has shown each widget, or given up on it."""

@@ -21,19 +21,21 @@ from boostlab.experiment.code import to_code
 from boostlab.experiment.history import Work
 from boostlab.experiment.lessons import LESSONS
 from boostlab.experiment.pins import Pin, differences
-from boostlab.experiment.run import Run, base_alone
+from boostlab.experiment.run import Run
 from boostlab.experiment.settings import Base
 from boostlab.experiment.source import Data, File, Keywords, open_source
 from boostlab.names import canonical
 from boostlab.options import check_number
 from boostlab.widgets.commands import Commands
 from boostlab.widgets.front_end import can_use_threads, note_display
+from boostlab.widgets.picture import picture
 from boostlab.widgets.session import Session
 
 if TYPE_CHECKING:
     from ipywidgets import Box
     from matplotlib.figure import Figure
 
+    from boostlab.widgets.display import Bundle, Display
     from boostlab.widgets.panel import Panel
 
 _FIRST_FIT_SECONDS = 1.5
@@ -100,6 +102,7 @@ class Lab(Commands):
         session = Session(work, can_use_threads() if background is None else background)
         super().__init__(session, None if controls is None else list(controls))
         self._panel: Panel | None = None
+        self._display: Display | None = None
         self.show(view)
         self._first_fit()
 
@@ -279,21 +282,28 @@ class Lab(Commands):
 
     def close(self) -> None:
         """Close the widgets and free the fitted run. Using the lab again refits it."""
+        if self._display:
+            self._display.close()
         self.session.release()
         if self._panel:
             self._panel.close()
-        self._panel = None
+        self._panel = self._display = None
 
-    def _repr_mimebundle_(self, **_: object) -> dict[str, object]:
-        view = {"version_major": 2, "version_minor": 0, "model_id": self.widget.model_id}
-        bundle: dict[str, object] = {"text/plain": repr(self), "application/vnd.jupyter.widget-view+json": view}
+    def _displayed(self) -> "Display":
+        from boostlab.widgets.display import Display
+
+        self._display = self._display or Display(
+            self.widget, self.session, lambda: picture(self.session, self._is_small)
+        )
         note_display(self)
-        if self.session.run:  # for viewers with no kernel, such as GitHub
-            bundle["image/png"] = exports.render("png", self.session.view_data(), self.stage, dpi=90)
-        elif self._is_small:
-            with suppress(Exception):  # the fit itself reports what is wrong
-                bundle["image/png"] = exports.render("png", ViewData(base_alone(self.session.settings)), 0, dpi=90)
-        return bundle
+        return self._display
+
+    def _ipython_display_(self) -> None:
+        self._displayed().show(repr(self))
+
+    def _repr_mimebundle_(self, **_: object) -> "Bundle | tuple[Bundle, Bundle]":
+        data, metadata = self._displayed().bundle(repr(self))
+        return (data, metadata) if metadata else data
 
     def __repr__(self) -> str:
         return f"<Lab: {self.session.settings.data.name}, stage {self.stage}>"
