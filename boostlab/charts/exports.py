@@ -1,52 +1,48 @@
 """Everything that can be taken away from a run, as bytes."""
 
-from dataclasses import replace
-from typing import Any
+from typing import TYPE_CHECKING
 
-from boostlab.charts.subject import Subject
-from boostlab.charts.views import VIEWS, build_scene
-from boostlab.charts.views.data import row_details
-from boostlab.drawing.browser import report
+from boostlab.charts.pages import report
+from boostlab.charts.view_data import ViewData
+from boostlab.charts.views import exported_scene, work_out
+from boostlab.evaluation.jobs import Progress
 from boostlab.experiment import results
 from boostlab.experiment.code import to_code
-from boostlab.experiment.story import story, verdict_story
 from boostlab.names import unknown
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
 
 KINDS = ("png", "svg", "pdf", "gif", "csv", "html", "py")
 
 
-def render(kind: str, subject: Subject, stage: int, progress: Any = None, dpi: int = 150) -> bytes:
+def render(kind: str, data: ViewData, stage: int, progress: Progress = False, dpi: int = 150) -> bytes:
+    """What the view still lacks is worked out first."""
     if kind not in KINDS:
         raise unknown("file type", kind, KINDS)
     if kind == "csv":
-        return results.to_csv(results.with_inputs(subject.run, stage))
+        return results.to_csv(results.with_inputs(data.run, stage))
     if kind == "py":
-        return to_code(subject.run, stage).encode()
+        return to_code(data.run, stage).encode()
     if kind == "html":
-        return _report(subject, stage).encode()
+        return report(data, stage, progress)
     from boostlab.drawing import still  # matplotlib is slow to load
 
+    work_out(data, progress)
     if kind == "gif":
-        return still.animation(build_scene(subject), subject.run.settings.data.name, progress)
-    return still.to_bytes(figure(subject, stage), kind, dpi)
+        return still.animation(exported_scene(data), data.run.settings.data.name, progress or None, data.options.row)
+    return still.to_bytes(figure(data, stage), kind, dpi)
 
 
-def figure(subject: Subject, stage: int) -> Any:
+def snapshot(data: ViewData, stage: int, dpi: int = 90) -> bytes:
+    """A PNG of the view as it stands, without the charts that are still on their way."""
     from boostlab.drawing import still
 
-    return still.figure(build_scene(subject), stage, f"{subject.run.settings.data.name}, stage {stage}")
+    return still.to_bytes(figure(data, stage), "png", dpi)
 
 
-def _report(subject: Subject, stage: int) -> str:
-    """The views that have something to show. Those that need refits are in only if they have been worked out."""
-    run = subject.run
-    lacking = {"targets": len(run.problem.targets) == 1, "runs": not subject.pins}
-    lacking |= {name: name not in run.studies for name in ("verdict", "bias_variance")}
-    names = [name for name in VIEWS if not lacking.get(name)]
-    scenes = {
-        VIEWS[name].label: build_scene(type(subject)(run, replace(subject.look, view=name), subject.pins))
-        for name in names
-    }
-    paragraphs = [story(run, subject.j), verdict_story(run)]
-    title = f"{run.settings.data.name}: boosting {', '.join(map(str, run.problem.targets))}"
-    return report(title, list(filter(None, paragraphs)), scenes, row_details(run), stage, to_code(run, stage))
+def figure(data: ViewData, stage: int) -> "Figure":
+    from boostlab.drawing import still
+
+    title = f"{data.run.settings.data.name}, stage {stage}"
+    return still.figure(exported_scene(data), stage, title, data.options.row)

@@ -1,19 +1,21 @@
-"""What a view looks at: a run as far as it has got, one of its targets, and the viewer's choices."""
+"""What a view draws from: a run as far as it has got, one of its targets, and the viewer's choices."""
 
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 
+from boostlab.aliases import ColumnName
 from boostlab.drawing.axes import around_zero, column_axis
 from boostlab.drawing.scene import Array, Axis, Mark, Staged, Values
 from boostlab.experiment.pins import Pin
 from boostlab.experiment.problem import SIDES
-from boostlab.experiment.run import Run
+from boostlab.experiment.run import Record, Run
+from boostlab.loss.base import Loss
+from boostlab.loss.links import IDENTITY
 
 SIDE_COLOURS = ("blue", "orange")
-_LOSS_LABELS = {"ls": "Squared error", "lad": "Absolute error", "huber": "Huber loss", "quantile": "Pinball loss"}
+ZERO = Mark("rule", {"y": np.zeros(1)}, "muted")
 
 
 @dataclass(frozen=True)
@@ -21,9 +23,9 @@ class ViewOptions:
     """The viewer's choices, none of which needs a refit. A column of None is chosen for them."""
 
     view: str = "overview"
-    shown_target: Any = None
-    against: Any = None
-    second: Any = None
+    shown_target: ColumnName = None
+    against: ColumnName = None
+    second: ColumnName = None
     zoom: bool = False
     row: int | None = None  # the ringed row's position among the plotted rows
 
@@ -34,12 +36,8 @@ class ViewData:
     options: ViewOptions = ViewOptions()
     pins: list[Pin] = field(default_factory=list)
 
-    @property
-    def look(self) -> ViewOptions:
-        return self.options
-
     @cached_property
-    def records(self) -> list[Any]:
+    def records(self) -> list[Record]:
         return list(self.run.records)  # the fit may add more while a scene is built
 
     def stack(self, name: str) -> Array:
@@ -56,14 +54,23 @@ class ViewData:
 
     @property
     def j(self) -> int:
+        """The shown target's position."""
         targets = self.run.problem.targets
         return targets.index(self.options.shown_target) if self.options.shown_target in targets else 0
 
     @property
-    def target(self) -> Any:
+    def target(self) -> ColumnName:
         return self.run.problem.targets[self.j]
 
-    def of_target(self, target: Any) -> "ViewData":
+    @property
+    def loss(self) -> Loss:
+        return self.run.model.losses_[self.j]
+
+    @property
+    def has_link(self) -> bool:
+        return self.loss.link is not IDENTITY
+
+    def of_target(self, target: ColumnName) -> "ViewData":
         if target == self.target:
             return self
         other = replace(self, options=replace(self.options, shown_target=target))
@@ -76,39 +83,55 @@ class ViewData:
 
     @cached_property
     def residuals(self) -> Array:
-        """By stage and plotted row."""
+        """Measured less predicted, by stage and plotted row."""
         return np.stack([record.residuals[:, self.j] for record in self.records])
 
-    @property
+    @cached_property
     def predictions(self) -> Staged:
+        if self.has_link:  # a small probability would be lost in the rounding of its residual
+            return Staged(np.clip(self.y - self.residuals, self.loss.low, self.loss.high))
         return Staged(self.residuals, self.y, -1)
 
     @cached_property
-    def first_residuals(self) -> Array:
-        return np.asarray(self.residuals[0])
+    def drawn_residuals(self) -> Array:
+        """Under a link these are deviance residuals, as plain ones spread with the prediction."""
+        if not self.has_link:
+            return self.residuals
+        return self.deviance_residuals(self.predictions.frames)
+
+    def deviance_residuals(self, predictions: Array) -> Array:
+        """For several sets of predictions of the plotted rows."""
+        with np.errstate(divide="ignore", invalid="ignore"):
+            y = np.tile(self.y, len(predictions))
+            return self.run.measures[self.j].deviance_residual(y, predictions.ravel()).reshape(predictions.shape)
+
+    @property
+    def residual_name(self) -> str:
+        return "Deviance residual" if self.has_link else "Residual"
 
     @cached_property
     def residual_axis(self) -> Axis:
-        return Axis(self.titled("Residual"), around_zero(self.residuals, self.options.zoom))
+        label = self.residual_name if self.has_link else self.titled("Residual")
+        return Axis(label, around_zero(self.drawn_residuals, self.options.zoom))
 
     @cached_property
-    def inputs(self) -> list[Any]:
-        """The inputs. Columns that are bases come last, led by this target's."""
+    def inputs(self) -> list[ColumnName]:
+        """The inputs. Columns that are bases come last, led by this target's, and the exposure after them."""
         bases = [base if isinstance(base, str | int) else None for base in self.run.settings.base]
-        own = bases[min(self.j, len(bases) - 1)]
-        return sorted(self.run.problem.X.columns, key=lambda name: (name in bases, name != own))
+        own, exposure = bases[min(self.j, len(bases) - 1)], self.run.model.exposure
+        return sorted(self.run.problem.X.columns, key=lambda name: (name == exposure, name in bases, name != own))
 
     @property
-    def against(self) -> Any:
+    def against(self) -> ColumnName:
         return self.options.against if self.options.against in self.run.problem.frame.columns else self.inputs[0]
 
     @property
-    def second(self) -> Any:
+    def second(self) -> ColumnName:
         if self.options.second in self.run.problem.frame.columns:
             return self.options.second
         return next((name for name in self.inputs if name != self.against), None)
 
-    def column(self, name: Any) -> tuple[Array, Axis]:
+    def column(self, name: ColumnName) -> tuple[Array, Axis]:
         """The plotted rows' positions along a column of the table, and its axis."""
         problem = self.run.problem
         return column_axis(problem.frame[name].iloc[problem.positions[self.run.rows]], problem.titled(name))
@@ -117,10 +140,9 @@ class ViewData:
         """A label with the target's unit."""
         return self.run.problem.titled(self.target, prefix, power)
 
-    @property
-    def loss_label(self) -> str:
-        loss = self.run.settings.loss
-        return self.titled(_LOSS_LABELS[loss], "²" if loss in ("ls", "huber") else "")
+    def loss_label(self, loss: Loss) -> str:
+        label = loss.label[0].upper() + loss.label[1:]
+        return self.titled(label, "²" if loss.degree == 2 else "") if loss.degree else label
 
     def by_side(self, x: Values, y: Values, labelled: bool = True) -> list[Mark]:
         """Points for the training rows and for the held-out ones."""
@@ -134,6 +156,3 @@ class ViewData:
     def cursor(self) -> Mark:
         """A vertical line at the shown stage."""
         return Mark("rule", {"x": Staged(np.arange(self.last + 1.0)[:, None])}, "muted")
-
-
-ZERO = Mark("rule", {"y": np.zeros(1)}, "muted")

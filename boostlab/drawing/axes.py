@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 
 from boostlab.drawing.scene import Array, Axis, Staged
-from boostlab.features.encoding import column_kind, column_numbers
+from boostlab.features.columns import column_kind, column_numbers
 
 _WILD = 3.0  # a value this many bulk ranges beyond the bulk is drawn at the edge
 _MAX_CATEGORY_TICKS = 8
@@ -47,11 +47,16 @@ def from_zero(label: str, *arrays: Array) -> Axis:
 
 
 def loss_axis(label: str, losses: Array) -> Axis:
-    """Logarithmic where the losses span so much that the later stages would lie flat."""
+    """Logarithmic where the losses span so much that the later stages would lie flat.
+
+    It starts at zero unless they change so little, as a deviance does, that they would lie flat again.
+    """
     finite = losses[np.isfinite(losses)]
     visible = finite[finite > 1e-6 * finite.max(initial=0)]  # an exact fit runs off the bottom
     if visible.size and visible.min() < visible.max() / 20:
         return Axis(label, 10 ** limits(np.log10(visible), robust=False), log=True)
+    if finite.size and finite.min() > 0.7 * finite.max():
+        return Axis(label, limits(finite, robust=False, pad=0.1))
     return from_zero(label, finite)
 
 
@@ -60,7 +65,7 @@ def stage_axis(last: int) -> Axis:
 
 
 def category_axis(label: str, names: list[str]) -> Axis:
-    return Axis(label, np.array([-0.6, len(names) - 0.4]), ticks=[(i, _short(name)) for i, name in enumerate(names)])
+    return Axis(label, np.array([-0.6, len(names) - 0.4]), ticks=[(i, shortened(name)) for i, name in enumerate(names)])
 
 
 def column_axis(column: pd.Series, label: str) -> tuple[Array, Axis]:
@@ -82,5 +87,5 @@ def column_axis(column: pd.Series, label: str) -> tuple[Array, Axis]:
     return values, Axis(label, span, ticks=list(zip(places.tolist(), labels, strict=True)))
 
 
-def _short(name: str) -> str:
+def shortened(name: str) -> str:
     return name if len(name) <= 16 else f"{name[:8]}…{name[-7:]}"

@@ -1,49 +1,66 @@
 """A scene as JSON and binary buffers, for the browser's painter."""
 
 from dataclasses import fields, is_dataclass
-from typing import Any
+from typing import TypeAlias
 
 import numpy as np
 
 from boostlab.drawing.scene import COLOURS, Array, Scene, Staged
 
+Json: TypeAlias = "str | float | list[Json] | dict[str, Json] | None"
+
 _EXACT_WIDTH = 64  # narrower frames are sent whole
 _BLANK, _TOP = -32768, 32767
 
 
-def encode(scene: Scene, since: int = 0) -> tuple[dict[str, Any], list[bytes]]:
-    """The scene with each array replaced by its position among the buffers. An array used twice is sent once.
+class Encoded:
+    """A scene with each array replaced by its position among the buffers. An array used twice is sent once.
 
     Wide frames take 16 bits a value, and those before stage `since` are left out: the browser has them already.
+    One message can continue another only if their `pieces` agree.
     """
-    buffers: list[bytes] = []
-    seen: dict[int, dict[str, Any]] = {}
 
-    def stored(values: Array, by_stage: bool) -> dict[str, Any]:
-        if id(values) not in seen:
-            entry = seen[id(values)] = {"buffer": len(buffers), "width": values.shape[-1]}
-            if by_stage and values.shape[-1] > _EXACT_WIDTH:
-                entry["since"] = min(since, len(values))
-                buffers.extend(_rounded(values[since:]))
-            else:
-                entry["single"] = by_stage and _fits_float32(values)
-                buffers.append(values.astype("<f4" if entry["single"] else "<f8").tobytes())
-        return seen[id(values)]
+    def __init__(self, scene: Scene, since: int = 0) -> None:
+        self.since = since
+        self.buffers: list[bytes] = []
+        self.pieces: list[tuple[int, int]] = []  # the position and width of each array that can be sent in pieces
+        self._seen: dict[int, Json] = {}
+        self.layout = {each.name: self._plain(getattr(scene, each.name)) for each in fields(scene)}
+        self.layout["colours"] = self._plain(COLOURS)
 
-    def plain(value: Any) -> Any:
-        if isinstance(value, Staged):
-            return {"frames": stored(value.frames, True), "offset": plain(value.offset), "sign": value.sign}
-        if isinstance(value, np.ndarray):
-            return stored(value, False)
-        if is_dataclass(value):
-            return {"type": type(value).__name__} | {
-                each.name: plain(getattr(value, each.name)) for each in fields(value)
-            }
+    def _plain(self, value: object) -> Json:
+        if isinstance(value, str | int | float | None):
+            return value
+        if isinstance(value, list | tuple):
+            return [self._plain(each) for each in value]
         if isinstance(value, dict):
-            return {key: plain(each) for key, each in value.items()}
-        return [plain(each) for each in value] if isinstance(value, list | tuple) else value
+            return {key: self._plain(each) for key, each in value.items()}
+        if isinstance(value, np.ndarray):
+            return self._stored(value, exact=True)
+        if isinstance(value, Staged):
+            frames = self._stored(value.frames, value.exact)
+            return {"frames": frames, "offset": self._plain(value.offset), "sign": value.sign}
+        assert is_dataclass(value), value
+        parts = {each.name: self._plain(getattr(value, each.name)) for each in fields(value)}
+        return {"type": type(value).__name__, **parts}
 
-    return plain(scene) | {"colours": COLOURS}, buffers
+    def _stored(self, values: Array, exact: bool) -> Json:
+        if id(values) not in self._seen:
+            self._seen[id(values)] = self._store(values, exact)
+        return self._seen[id(values)]
+
+    def _store(self, values: Array, exact: bool) -> Json:
+        position, width = len(self.buffers), values.shape[-1]
+        if values.dtype == np.uint8:
+            kind = "u1"
+        elif exact or width <= _EXACT_WIDTH:
+            kind = "f4" if not exact and _fits_float32(values) else "f8"
+        else:
+            self.pieces.append((position, width))
+            self.buffers += _rounded(values[self.since :])
+            return {"buffer": position, "width": width, "kind": "i2", "since": min(self.since, len(values))}
+        self.buffers.append(values.astype(f"<{kind}").tobytes())
+        return {"buffer": position, "width": width, "kind": kind}
 
 
 def _fits_float32(values: Array) -> bool:
@@ -65,11 +82,3 @@ def _rounded(frames: Array) -> tuple[bytes, bytes]:
     squeezed = np.arcsinh((frames / scale[:, None]).astype(np.float32)) / step[:, None].astype(np.float32)
     codes = np.where(known, np.clip(np.rint(squeezed), -_TOP, _TOP), _BLANK)
     return codes.astype("<i2").tobytes(), np.column_stack([scale, step]).astype("<f8").tobytes()
-
-
-def shape_of(layout: Any) -> list[tuple[int, int]]:
-    """The place and width of each array that is sent in pieces. One message can continue another only if they agree."""
-    if isinstance(layout, dict) and "since" in layout:
-        return [(layout["buffer"], layout["width"])]
-    parts = layout.values() if isinstance(layout, dict) else layout if isinstance(layout, list) else ()
-    return [each for part in parts for each in shape_of(part)]

@@ -3,6 +3,7 @@
 import copy
 from collections.abc import Generator, Iterator
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -17,10 +18,14 @@ from boostlab.experiment.problem import Problem, make_problem
 from boostlab.experiment.settings import Settings
 from boostlab.features.columns import column_kind
 from boostlab.loss.base import Loss
+from boostlab.loss.links import IDENTITY
+from boostlab.loss.losses import choose_loss
 from boostlab.loss.measure import Measure
+from boostlab.loss.residual import Pinball, Squared
 
 MAX_PLOTTED_ROWS = 2000
 MAX_PLOTTED_CELLS = 600_000  # rows times stages
+MAX_BINNED_CELLS = 5_000_000
 _GRID_POINTS = 240
 BAND_COVERAGE = 0.9
 
@@ -33,6 +38,7 @@ class Record:
     scores: Array  # by side, target and metric
     losses: Array  # by side and target
     curve: Array | None  # by grid point and target
+    predictions: Array  # by binned row and target, in single precision
 
 
 @dataclass(frozen=True)
@@ -61,15 +67,29 @@ class Run:
         self.grid = _grid(problem)
         self.records: list[Record] = []
         self.workings: list[dict[int, Working]] = []
-        self.band: tuple[Array, Array, Array] | None = None  # its ends less the prediction, and its held-out coverage
+        self.measures: list[Measure] = []  # by target, behind the records' losses
+        self.band: tuple[Array, Array, Array] | None = None  # its ends less the prediction, and its coverage by stage
         self.studies: dict[str, Any] = {}
-        self.explanations: dict[int, pd.Series | Exception] = {}  # by plotted row
+        self.explanations: dict[int, Array | Exception] = {}  # by plotted row
         self.finished = self.stopped = False
         self.paused = False  # stopped between two stages, so that the fit can go on
 
     @property
     def last(self) -> int:
         return len(self.records) - 1
+
+    def is_binned(self, j: int) -> bool:
+        """Whether a target is a count, an amount or a probability, whose fit is read bin by bin."""
+        return self._binned_targets[j]
+
+    @cached_property
+    def _binned_targets(self) -> list[bool]:
+        return [_is_binned(loss, y) for loss, y in zip(self.model.losses_, self.problem.Y.T, strict=True)]
+
+    @cached_property
+    def binned_rows(self) -> Array:
+        """Rare events need many more rows than can be plotted. There are none if no target is binned."""
+        return _binned_rows(self.problem, self.settings) if any(self._binned_targets) else np.arange(0)
 
     def stack(self, name: str) -> Array:
         """One field of the records, with stages on the first axis."""
@@ -112,19 +132,18 @@ class Run:
         sides = [(i, side, weights[i]) for i, side in enumerate(problem.sides) if len(problem.Y[side])]
         spreads = {i: [spread(y[side], weight) for y in problem.Y.T] for i, side, weight in sides}
         curves = None if self.grid is None else self.model.staged_predict(self.grid)
-        measures: list[Measure] = []
         for prediction in self.model.staged_predict(problem.X):
             prediction = prediction.reshape(problem.Y.shape)
             residuals, train = problem.Y - prediction, problem.sides[0]
             columns = zip(self.model.losses_, problem.Y[train].T, prediction[train].T, strict=True)
-            measures = measures or [Measure.at_base(*each, weights[0]) for each in columns]
+            self.measures = measures = self.measures or [Measure.at_base(*each, weights[0]) for each in columns]
             scores, losses = np.full((2, len(measures), 5), np.nan), np.full((2, len(measures)), np.nan)
             for i, side, weight in sides:
                 for j, d in enumerate(residuals.T):
                     scores[i, j] = residual_scores(d[side], spreads[i][j], weight)
                     losses[i, j] = measures[j].mean(problem.Y[side, j], prediction[side, j], weight)
             curve = None if curves is None else next(curves).reshape(_GRID_POINTS, -1)
-            yield Record(residuals[self.rows], scores, losses, curve)
+            yield Record(residuals[self.rows], scores, losses, curve, prediction[self.binned_rows].astype(np.float32))
 
     def _working(self, stage: Stage) -> Working:
         rows, kept = self.rows[: self.n_train], self.model.training_rows_
@@ -144,10 +163,17 @@ class Run:
             )
         except ValueError:  # too few rows for a band of this coverage
             return None
-        inside = (lower <= problem.Y) & (upper >= problem.Y)
-        coverage = inside[held_out].mean(axis=0) if problem.has_held_out else np.full(inside.shape[1], np.nan)
-        prediction = problem.Y[self.rows] - self.records[-1].residuals
-        return lower[self.rows] - prediction, upper[self.rows] - prediction, coverage
+        prediction = self.model.predict(problem.X).reshape(problem.Y.shape)
+        lower, upper = lower - prediction, upper - prediction
+        return lower[self.rows], upper[self.rows], self._coverage(lower[held_out], upper[held_out])
+
+    def _coverage(self, lower: Array, upper: Array) -> Array:
+        """By stage and target, the share of held-out residuals that lie between these ends."""
+        X, Y = self.problem.X.iloc[self.problem.n_train :], self.problem.Y[self.problem.n_train :]
+        if not len(Y):
+            return np.full((len(self.records), Y.shape[1]), np.nan)
+        residuals = (Y - prediction.reshape(Y.shape) for prediction in self.model.staged_predict(X))
+        return np.array([((lower <= each) & (each <= upper)).mean(axis=0) for each in residuals])
 
 
 def base_alone(settings: Settings) -> Run:
@@ -165,6 +191,20 @@ def _plotted_rows(problem: Problem, settings: Settings) -> Array:
         return np.arange(n_rows)
     added = np.arange(problem.n_train - len(settings.added), problem.n_train)
     return np.union1d(np.random.default_rng(0).choice(n_rows, limit, replace=False), added)
+
+
+def _is_binned(loss: Loss, y: Array) -> bool:
+    """A quantile is no expected value, so it is not compared with observed means."""
+    return loss.link is not IDENTITY or (type(loss) is not Pinball and choose_loss(y) != Squared.name)
+
+
+def _binned_rows(problem: Problem, settings: Settings) -> Array:
+    """All rows, or a sample that favours the held-out ones."""
+    n_stages = 300 if settings.is_auto else settings.n_stages + 1
+    limit, rng = max(MAX_PLOTTED_ROWS, MAX_BINNED_CELLS // (n_stages * len(problem.targets))), np.random.default_rng(0)
+    n_held_out = len(problem.X) - problem.n_train
+    held_out = problem.n_train + rng.permutation(n_held_out)[: max(limit // 2, limit - problem.n_train)]
+    return np.union1d(rng.permutation(problem.n_train)[: limit - len(held_out)], held_out)
 
 
 def _grid(problem: Problem) -> pd.DataFrame | None:

@@ -1,13 +1,13 @@
 """The widget that holds a scene in the browser."""
 
-from typing import Any
+from collections.abc import Hashable
 
 import anywidget
 import traitlets
 
 from boostlab.drawing.browser import painter_script, painter_style
 from boostlab.drawing.scene import Scene
-from boostlab.drawing.wire import encode, shape_of
+from boostlab.drawing.wire import Encoded
 from boostlab.widgets.kit import static
 
 
@@ -21,22 +21,22 @@ class Canvas(anywidget.AnyWidget):
     stage = traitlets.Int(0).tag(sync=True)
     picked = traitlets.Int(None, allow_none=True).tag(sync=True)
 
-    _growing: tuple[Any, ...] = ()  # which scene the browser is building up, its shape, and how many stages it has
+    _growing: Hashable = None  # which scene the browser is building up
+    _pieces: list[tuple[int, int]]
+    _n_sent = 0  # how many of its stages the browser has
     _serial = 0
 
     def show(self, scene: Scene) -> None:
-        layout, buffers = encode(scene)
+        encoded = Encoded(scene)
         self._serial += 1
-        self._growing = ()
-        self.content = {"scene": layout, "buffers": buffers, "serial": self._serial}
+        self._n_sent = 0
+        self.content = {"scene": encoded.layout, "buffers": encoded.buffers, "serial": self._serial}
 
-    def grow(self, scene: Scene, identity: Any) -> None:
+    def grow(self, scene: Scene, identity: Hashable) -> None:
         """Send the stages that the browser lacks of the scene called `identity`."""
-        since = self._growing[2] if self._growing[:1] == (identity,) else 0
-        layout, buffers = encode(scene, since)
-        if since and shape_of(layout) != self._growing[1]:
-            since = 0
-            layout, buffers = encode(scene)
+        encoded = Encoded(scene, self._n_sent if identity == self._growing else 0)
+        if encoded.since and encoded.pieces != self._pieces:
+            encoded = Encoded(scene)
         self._serial += 1
-        self._growing = (identity, shape_of(layout), scene.last + 1)
-        self.send({"scene": layout, "serial": self._serial, "continues": bool(since)}, buffers)
+        self._growing, self._pieces, self._n_sent = identity, encoded.pieces, scene.last + 1
+        self.send({"scene": encoded.layout, "serial": self._serial, "continues": bool(encoded.since)}, encoded.buffers)

@@ -1,28 +1,35 @@
-"""The views. Each is a function from a `Subject` to a `Scene`."""
+"""The views. Each is a function from a `ViewData` to a `Scene`."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import partial
 
-from boostlab.charts.subject import Subject
-from boostlab.charts.views import bias, data, inside, misses, overview, runs, targets, verdict
+from boostlab.charts.view_data import ViewData
+from boostlab.charts.views import bias, inside, misses, overview, runs, targets, verdict
+from boostlab.charts.views import data as table
 from boostlab.charts.views.scores import score_table
-from boostlab.drawing.scene import Scene, Staged
+from boostlab.charts.views.waterfall import waterfall
+from boostlab.drawing.scene import Note, Scene, Staged, Values
+from boostlab.evaluation.jobs import Progress, Result
+from boostlab.experiment.row_explanation import explain_row
+from boostlab.experiment.studies import STUDIES
 
 
 @dataclass(frozen=True)
 class View:
     label: str
     help: str
-    build: Callable[[Subject], Scene]
+    build: Callable[[ViewData], Scene]
     studies: tuple[str, ...] = ()  # what it needs beyond the fit, from experiment.studies
-    choices: tuple[str, ...] = ()  # the fields of `Look` that it uses
+    choices: tuple[str, ...] = ()  # the fields of `ViewOptions` that it uses
+    spare: int | None = None  # the tile that gives way to the ringed row's waterfall
 
 
 _ALONG = ("against", "zoom")
 VIEWS = {
-    "overview": View("Overview", "The fit, its residuals and its loss.", overview.build, choices=_ALONG),
+    "overview": View("Overview", "The fit, its residuals and its loss.", overview.build, choices=_ALONG, spare=2),
     "inside": View(
-        "Inside a stage", "What one stage fitted, and how far it stepped.", inside.build, choices=("against",)
+        "Inside a stage", "What one stage fitted, and how far it stepped.", inside.build, choices=("against",), spare=-1
     ),
     "misses": View(
         "What the base misses",
@@ -30,18 +37,46 @@ VIEWS = {
         misses.build,
         ("importances",),
         (*_ALONG, "second"),
+        spare=1,
     ),
-    "targets": View("Targets", "All targets side by side.", targets.build, choices=_ALONG),
+    "targets": View("Targets", "All targets side by side.", targets.build, choices=_ALONG, spare=0),
     "bias_variance": View("Bias and variance", "Refits on new samples.", bias.build, ("bias_variance",), ("against",)),
     "verdict": View(
         "Verdict", "Does boosting beat the base on rows it has not seen?", verdict.build, ("verdict", "learning_curve")
     ),
     "runs": View("Runs", "Compare pinned runs, or sweep a setting.", runs.build),
-    "data": View("Data", "The table and its column types.", data.build, choices=("against",)),
+    "data": View("Data", "The table and its column types.", table.build, choices=("against",)),
 }
 
 
-def build_scene(subject: Subject) -> Scene:
-    scene = VIEWS[subject.look.view].build(subject)
-    hover = [("prediction", subject.predictions), ("residual", Staged(subject.residuals))]
-    return replace(scene, scores=score_table(subject), hover=list(hover))
+def build_scene(data: ViewData) -> Scene:
+    view, row = VIEWS[data.options.view], data.options.row
+    scene = view.build(data)
+    if row is not None and view.spare is not None:
+        scene.tiles[view.spare] = waterfall(data, row)
+    hover: list[tuple[str, Values]] = [("prediction", data.predictions)]
+    hover.append((data.residual_name.lower(), Staged(data.drawn_residuals)))
+    return replace(scene, scores=score_table(data), hover=hover)
+
+
+def work_out(data: ViewData, progress: Progress = False) -> None:
+    """Do the studies that the view lacks. One that these data do not allow leaves its reason in its place."""
+    run, row = data.run, data.options.row
+    for name in VIEWS[data.options.view].studies:
+        if name not in run.studies:
+            run.studies[name] = _attempt(partial(STUDIES[name][1], run, progress))
+    if row is not None and row not in run.explanations:
+        run.explanations[row] = _attempt(partial(explain_row, run, row, progress))
+
+
+def _attempt(work: Callable[[], Result]) -> Result | ValueError:
+    try:
+        return work()
+    except ValueError as error:
+        return error
+
+
+def exported_scene(data: ViewData) -> Scene:
+    """Nothing more will arrive in a file, so it holds no stand-in for a chart."""
+    scene = build_scene(data)
+    return replace(scene, tiles=[tile for tile in scene.tiles if not (isinstance(tile, Note) and tile.pending)])

@@ -1,14 +1,13 @@
 """Bias and variance, by stage and along an input."""
 
-from typing import Any
-
 import numpy as np
 
-from boostlab.charts.subject import Subject
+from boostlab.charts.view_data import ViewData
 from boostlab.charts.views.overview import loss_chart
 from boostlab.charts.views.pending import pending
 from boostlab.drawing.axes import column_axis, from_zero, limits, loss_axis, sampled, stage_axis
 from boostlab.drawing.scene import Array, Axis, Chart, Mark, Scene, Staged, Table, Values
+from boostlab.evaluation.bias_variance import BiasVariance
 
 _PARTS = {
     "bias2": ("bias²", "blue"),
@@ -19,29 +18,29 @@ _PARTS = {
 }
 
 
-def build(subject: Subject) -> Scene:
-    if note := pending(subject, "bias_variance", "Bias and variance"):
-        return Scene([note, loss_chart(subject)], subject.last)
-    result = subject.run.studies["bias_variance"]
-    parts = {name: part[:, :, subject.j] for name, part in result.parts.items()}
+def build(data: ViewData) -> Scene:
+    if note := pending(data, "bias_variance", "Bias and variance"):
+        return Scene([note, loss_chart(data)], data.last)
+    result = data.run.studies["bias_variance"]
+    parts = {name: part[:, :, data.j] for name, part in result.parts.items()}
     means = {name: part.mean(axis=1) for name, part in parts.items()}
-    label, stages = subject.titled("Squared error", "²"), np.arange(len(means["error"]), dtype=float)
+    label, stages = data.titled("Squared error", "²"), np.arange(len(means["error"]), dtype=float)
     lines = [_line(name, stages, mean) for name, mean in means.items()]
     by_stage = Chart(
         "By stage",
         stage_axis(len(stages) - 1),
         loss_axis(label, np.array(list(means.values()))),
-        [subject.cursor(), *lines],
+        [data.cursor(), *lines],
     )
-    name = subject.against if subject.against in result.X.columns else subject.inputs[0]
-    x, x_axis = column_axis(result.X[name], subject.run.problem.titled(name))
+    name = data.against if data.against in result.X.columns else data.inputs[0]
+    x, x_axis = column_axis(result.X[name], data.run.problem.titled(name))
     along = Chart(f"Along {name}", x_axis, *_along(parts, x, label, smooth=not result.exact))
     rows: list[list[str | int]] = [[_PARTS[name][0], i] for i, name in enumerate(means)]
     table = Table("Mean over rows", ["Part", "stage {stage}"], rows, Staged(np.column_stack(list(means.values()))))
-    return Scene([by_stage, along, _refits(subject, result, x, x_axis), table], subject.last, caption=result.note)
+    return Scene([by_stage, along, _refits(data, result, x, x_axis), table], data.last, caption=result.note)
 
 
-def _line(name: str, x: Array, y: Any) -> Mark:
+def _line(name: str, x: Array, y: Values) -> Mark:
     return Mark("line", {"x": x, "y": y}, _PARTS[name][1], _PARTS[name][0], dashed=name == "error")
 
 
@@ -57,15 +56,15 @@ def _along(parts: dict[str, Array], x: Array, label: str, smooth: bool) -> tuple
     return Axis(label, Staged(np.maximum(curves["error"].max(axis=1), 1e-300)[:, None] * [0, 1.05])), marks
 
 
-def _refits(subject: Subject, result: Any, x: Array, x_axis: Axis) -> Chart:
-    mean, spread = result.mean_prediction[:, :, subject.j], 2 * np.sqrt(result.parts["variance"][:, :, subject.j])
+def _refits(data: ViewData, result: BiasVariance, x: Array, x_axis: Axis) -> Chart:
+    mean, spread = result.mean_prediction[:, :, data.j], 2 * np.sqrt(result.parts["variance"][:, :, data.j])
     if not result.exact:
         points = Mark("points", {"x": x, "y": Staged(spread / 2)}, "orange")
         return Chart(
-            "How much refits disagree", x_axis, from_zero(subject.titled("Standard deviation"), spread / 2), [points]
+            "How much refits disagree", x_axis, from_zero(data.titled("Standard deviation"), spread / 2), [points]
         )
-    assert subject.run.problem.curve
-    truth, start = subject.run.problem.curve.truth(x), mean[0]
+    assert data.run.problem.curve
+    truth, start = data.run.problem.curve.truth(x), mean[0]
     band: dict[str, Values] = {
         "x": x,
         "y": Staged(mean - spread - start, start),
@@ -79,6 +78,6 @@ def _refits(subject: Subject, result: Any, x: Array, x_axis: Axis) -> Chart:
     return Chart(
         "Refits",
         x_axis,
-        Axis(subject.titled(), limits(truth, *sampled(mean + spread), *sampled(mean - spread))),
+        Axis(data.titled(), limits(truth, *sampled(mean + spread), *sampled(mean - spread))),
         marks,
     )

@@ -2,29 +2,41 @@
 
 import numpy as np
 
-from boostlab.charts.subject import ZERO, Subject
+from boostlab.charts.view_data import ZERO, ViewData
 from boostlab.charts.views.overview import loss_chart, residual_chart
+from boostlab.charts.views.tree import tree_tile
 from boostlab.drawing.axes import around_zero, limits, stage_axis
-from boostlab.drawing.scene import Array, Axis, Chart, Mark, Note, Scene, Staged
+from boostlab.drawing.scene import Array, Axis, Chart, Mark, Note, Scene, Staged, Tile
 from boostlab.experiment.run import Working
 
 _SAMPLES = 41
 
 
-def build(subject: Subject) -> Scene:
-    workings = [each[subject.j] for each in subject.run.workings[1 : subject.last + 1] if subject.j in each]
-    workings = workings[: len(subject.run.model.expansions_[subject.j])]
+def build(data: ViewData) -> Scene:
+    workings = [each[data.j] for each in data.run.workings[1 : data.last + 1] if data.j in each]
+    workings = workings[: len(data.run.model.expansions_[data.j])]
     if not workings:
-        why = "Auto blends whole models, so its stages have no line search." if subject.run.settings.is_auto else ""
-        note = Note("Inside a stage", why or "There is no stage beyond the base to look into.")
-        return Scene([note, residual_chart(subject), loss_chart(subject)], subject.last)
-    charts = [_learner(subject, workings), _search(subject, workings), _coefficients(subject, workings)]
+        why = "Auto blends whole models, so its stages have no line search." if data.run.settings.is_auto else ""
+        note = Note("Inside a stage", why or "There is no stage beyond the base to look into.", width=2)
+        return Scene([note, residual_chart(data), loss_chart(data)], data.last)
+    learner, loss = _learner(data, workings), _loss(data, workings)
+    is_fixed = np.allclose([each.coef for each in workings], 1)
+    tree = tree_tile(data, len(workings), depth=4 if is_fixed else 3)
+    if tree and is_fixed:
+        caption = "Each stage fits a tree to the pseudo-residuals. Click a dot to light up its row's path."
+        return Scene([tree, learner, loss], data.last, caption=caption)
+    tiles: list[Tile] = [learner, _search(data, workings), _coefficients(data, workings), loss]
+    caption = _search_caption(data, is_fixed)
+    return Scene([tree, *tiles] if tree else tiles, data.last, columns=3 if tree else 2, caption=caption)
+
+
+def _search_caption(data: ViewData, is_fixed: bool) -> str:
     caption = "Each stage fits the pseudo-residuals, then steps by c times the learning rate."
-    if np.allclose([each.coef for each in workings], 1) and subject.run.settings.opt_method != "none":
-        caption += " Here the learner's own fit is already the best step, so c is 1."
-    elif subject.run.n_train < subject.run.problem.n_train:
-        caption += " c was chosen on all training rows, so it may miss the lowest point drawn."
-    return Scene([*charts, _loss(subject, workings)], subject.last, caption=caption)
+    if is_fixed and data.run.settings.opt_method != "none":
+        return f"{caption} Here the learner's own fit is the best step, so c is 1."
+    if data.run.n_train < data.run.problem.n_train:
+        return f"{caption} c was chosen on all training rows, so it may miss the lowest point drawn."
+    return caption
 
 
 def _frames(rows: list[Array], blank_first: bool = True) -> Array:
@@ -32,29 +44,29 @@ def _frames(rows: list[Array], blank_first: bool = True) -> Array:
     return np.stack([rows[0] * np.nan if blank_first else rows[0], *rows])
 
 
-def _learner(subject: Subject, workings: list[Working]) -> Chart:
-    run = subject.run
-    x, x_axis = subject.column(subject.against)
+def _learner(data: ViewData, workings: list[Working]) -> Chart:
+    run = data.run
+    x, x_axis = data.column(data.against)
     # Residuals go back to their own size, so that they shrink. Signs have no size.
     sizes = [each.unit if each.loss.degree == 2 else 1.0 for each in workings]
     target = _frames([size * each.target for size, each in zip(sizes, workings, strict=True)], blank_first=False)
     fitted = _frames([size * each.fitted for size, each in zip(sizes, workings, strict=True)])
     x = x[: run.n_train]
     marks = [ZERO, Mark("points", {"x": x, "y": Staged(target)}, "blue", "pseudo-residual", rows=True)]
-    if len(subject.inputs) == 1 and subject.against == subject.inputs[0]:
+    if len(data.inputs) == 1 and data.against == data.inputs[0]:
         order = np.argsort(x)
         order = order[np.isfinite(target[0, order])]
         marks.append(Mark("line", {"x": x[order], "y": Staged(fitted[:, order])}, "red", "learner's fit"))
     else:
         marks.append(Mark("points", {"x": x, "y": Staged(fitted)}, "red", "learner's fit", rows=True))
     has_units = workings[0].loss.degree == 2 and run.settings.target_transformer is None
-    label = subject.titled("Pseudo-residual") if has_units else "Pseudo-residual"
-    span = around_zero(np.hstack([target, fitted]), zoom=workings[0].loss.degree == 2 and subject.look.zoom)
+    label = data.titled("Pseudo-residual") if has_units else "Pseudo-residual"
+    span = around_zero(np.hstack([target, fitted]), zoom=workings[0].loss.degree == 2 and data.options.zoom)
     return Chart("What the learner fitted", x_axis, Axis(label, span), marks)
 
 
-def _search(subject: Subject, workings: list[Working]) -> Chart:
-    run, settings = subject.run, subject.run.settings
+def _search(data: ViewData, workings: list[Working]) -> Chart:
+    run, settings = data.run, data.run.settings
     penalty = settings.regularization * (settings.opt_method != "none")
     weight = None if run.problem.weight is None else run.problem.weight[run.rows[: run.n_train]]
     used = np.isfinite(workings[0].y)
@@ -78,29 +90,38 @@ def _search(subject: Subject, workings: list[Working]) -> Chart:
     return Chart("Line search" + (", on the plotted rows" if sampled else ""), x_axis, y_axis, marks)
 
 
-def _coefficients(subject: Subject, workings: list[Working]) -> Chart:
+def _coefficients(data: ViewData, workings: list[Working]) -> Chart:
     coefs, stages = np.array([each.coef for each in workings]), np.arange(1.0, len(workings) + 1)
-    marks = [ZERO, subject.cursor(), Mark("points", {"x": stages, "y": coefs}, "red")]
+    marks = [ZERO, data.cursor(), Mark("points", {"x": stages, "y": coefs}, "red")]
     return Chart(
-        "Coefficient by stage", stage_axis(subject.planned), Axis("Coefficient c", limits(coefs, zero=True)), marks
+        "Coefficient by stage", stage_axis(data.planned), Axis("Coefficient c", limits(coefs, zero=True)), marks
     )
 
 
-def _loss(subject: Subject, workings: list[Working]) -> Chart:
-    """The loss as a function of one row's residual, both curves drawn to the same height."""
-    reach = float(np.abs(limits(workings[0].y - workings[0].raw)).max())
-    d = np.linspace(-reach, reach, 60)
-    value = _frames([each.loss.value(d, 0.0) for each in workings], blank_first=False)
-    slope = _frames([np.array(each.loss.pseudo_residual(d, 0.0)) for each in workings], blank_first=False)
+def _loss(data: ViewData, workings: list[Working]) -> Chart:
+    """The loss of one row, and its pseudo-residual, both drawn to the same height."""
+    x, y, raw, label = _one_outcome(data) if data.has_link else _one_residual(data, workings[0])
+    value = _frames([each.loss.value(y, raw) for each in workings], blank_first=False)
+    slope = _frames([np.array(each.loss.pseudo_residual(y, raw)) for each in workings], blank_first=False)
     marks = [
         ZERO,
-        Mark("line", {"x": d, "y": Staged(value / (value[0].max() or 1.0))}, "ink", "loss"),
-        Mark(
-            "line",
-            {"x": d, "y": Staged(slope / (np.abs(slope[0]).max() or 1.0))},
-            "blue",
-            "pseudo-residual (−gradient)",
-        ),
+        Mark("line", {"x": x, "y": Staged(value / (value[0].max() or 1.0))}, "ink", "loss"),
+        Mark("line", {"x": x, "y": Staged(slope / (np.abs(slope[0]).max() or 1.0))}, "blue", "−gradient"),
     ]
-    label = subject.titled("Residual") if subject.run.settings.target_transformer is None else "Transformed residual"
-    return Chart("The loss", Axis(label, d[[0, -1]]), Axis("Relative size", np.array([-1.1, 1.1])), marks)
+    return Chart("The loss", Axis(label, x[[0, -1]]), Axis("Relative size", np.array([-1.1, 1.1])), marks)
+
+
+def _one_residual(data: ViewData, first: Working) -> tuple[Array, Array, Array, str]:
+    """Places along the axis, the y and raw prediction at each, and the axis's label."""
+    residuals = np.abs(limits(first.y - first.raw)).max() * np.linspace(-1, 1, 60)
+    label = data.titled("Residual") if data.run.settings.target_transformer is None else "Transformed residual"
+    return residuals, residuals, np.zeros(len(residuals)), label
+
+
+def _one_outcome(data: ViewData) -> tuple[Array, Array, Array, str]:
+    """Under a link the loss is not a function of the residual alone, so it is drawn for one typical y."""
+    positive = np.sort(data.y[data.y > 0])
+    y = positive[len(positive) // 2] if len(positive) else 1.0
+    predictions = np.linspace(0.02, 0.98, 60) if data.loss.high == 1 else y * np.linspace(0.2, 3, 60)
+    label = f"Prediction, where {data.target} is {y:.4g}"
+    return predictions, np.full(len(predictions), y), data.loss.raw(predictions), label

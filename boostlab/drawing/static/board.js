@@ -3,7 +3,7 @@
 const PLAY_SECONDS = 8;
 
 class Board {
-  // `on` has the callbacks stage(n), pick(row) and point(x, y).
+  // `on` has the callback stage(n) and, where there is a kernel, pick(row) and send(message).
   constructor(parent, on) {
     Object.assign(this, { on, stage: 0, picked: null, tiles: [], rows: null, scene: null });
     this.el = parent.appendChild(element("div", "boostlab-board"));
@@ -50,12 +50,15 @@ class Board {
     this.scene = scene;
     // Tiles are kept where their kind is the same, so that a refit does not flicker.
     const tiles = scene.tiles.map((each, i) => (this.tiles[i] instanceof TILES[each.type] ? this.tiles[i] : new TILES[each.type]()));
-    tiles.forEach((tile, i) => tile.set(scene.tiles[i], scene.colours));
+    tiles.forEach((tile, i) => {
+      tile.set(scene.tiles[i], scene.colours, this.on.send);
+      tile.el.style.gridArea = scene.tiles[i].wide ? "" : `span ${scene.tiles[i].height} / span ${scene.tiles[i].width}`;
+    });
     if (tiles.length !== this.tiles.length || tiles.some((tile, i) => tile !== this.tiles[i])) {
       this.grid.replaceChildren(...tiles.map((tile) => tile.el));
     }
     this.tiles = tiles;
-    this.grid.dataset.columns = scene.columns;
+    this.grid.style.setProperty("--columns", scene.columns);
     this.scores.el.hidden = !scene.scores;
     if (scene.scores) this.scores.set(scene.scores);
     this.paint();
@@ -79,6 +82,7 @@ class Board {
     const [stage, theme] = [this.shown, this.theme()];
     const picked = this.rows?.titles?.[this.picked] ? this.picked : null;
     this.caption.textContent = picked === null ? this.scene.caption : this.journey(picked);
+    this.caption.title = this.caption.textContent;
     if (this.scene.scores) this.scores.paint(this.store, stage);
     if (this.tiles.map((tile) => tile.paint(this.store, stage, theme, picked)).every(Boolean)) this.grid.dataset.stage = stage;
   }
@@ -150,9 +154,9 @@ class Board {
 
   click(event) {
     const { plot, row } = this.under(event);
-    if (!plot) return;
+    if (!plot?.chart.marks.some((mark) => mark.rows)) return;
     const point = row === null && plot.chart.clickable && plot.valuesAt(event.offsetX, event.offsetY);
-    if (point && this.on.point) return this.on.point(...point);
+    if (point && this.on.send) return this.on.send({ point });
     this.update({ picked: row === this.picked ? null : row });
     this.on.pick?.(this.picked);
   }

@@ -3,27 +3,44 @@
 const SHADE_STEPS = 8;
 const CROWD = 600; // beyond this many points, small squares are as clear as discs and much faster
 
-class Plot {
+// What charts and trees share: a sharp, blank canvas, and text cut to fit.
+class Drawing {
   constructor(canvas) {
     this.canvas = canvas;
     this.pen = canvas.getContext("2d");
   }
 
-  paint(chart, store, stage, theme, picked) {
+  clear(theme) {
     const [width, height] = [this.canvas.clientWidth, this.canvas.clientHeight];
-    if (!width || !height) return false;
+    if (!width || !height) return [0, 0];
     const ratio = window.devicePixelRatio || 1;
     const [across, down] = [Math.round(width * ratio), Math.round(height * ratio)];
     if (this.canvas.width !== across || this.canvas.height !== down) [this.canvas.width, this.canvas.height] = [across, down];
-    Object.assign(this, { chart, store, stage, theme });
+    this.theme = theme;
+    this.pen.setTransform(ratio, 0, 0, ratio, 0, 0);
+    this.pen.clearRect(0, 0, width, height);
+    this.pen.font = `${theme.size}px ${theme.font}`;
+    this.pen.textBaseline = "middle";
+    return [width, height];
+  }
+
+  fitted(text, room) {
+    let kept = text.slice(0, 200);
+    while (kept.length > 1 && this.pen.measureText(kept).width > room) kept = `${kept.slice(0, -2)}…`;
+    return kept;
+  }
+}
+
+class Plot extends Drawing {
+  paint(chart, store, stage, theme, picked) {
+    const [width, height] = this.clear(theme);
+    if (!width) return false;
+    Object.assign(this, { chart, store, stage });
     const pen = this.pen;
-    pen.setTransform(ratio, 0, 0, ratio, 0, 0);
-    pen.clearRect(0, 0, width, height);
-    pen.font = `${theme.size}px ${theme.font}`;
     this.axes(width, height);
     for (const mark of chart.marks) {
       pen.save();
-      if (mark.kind !== "points") this.clip();
+      if (mark.kind !== "points" && mark.kind !== "numbers") this.clip();
       pen.fillStyle = pen.strokeStyle = theme[mark.colour];
       pen.setLineDash(mark.dashed ? [5, 4] : []);
       const values = Object.fromEntries(Object.entries(mark.values).map(([name, each]) => [name, store.at(each, stage)]));
@@ -37,19 +54,19 @@ class Plot {
   axes(width, height) {
     const { pen, chart, theme } = this;
     const [xs, ys] = [chart.x, chart.y].map((axis) => this.store.at(axis.limits, this.stage));
-    const line = theme.size + 3;
-    const [top, bottom] = [6, height - 2 * line - 4];
-    const yTicks = niceTicks(chart.y, ys[0], ys[1], Math.max(2, (bottom - top) / 34));
+    const line = theme.size + 2;
+    const [top, bottom] = [6, height - (chart.x.label ? 2 : 1) * line - 3];
+    const yTicks = niceTicks(chart.y, ys[0], ys[1], Math.max(2, (bottom - top) / (2.6 * theme.size)));
     const widest = Math.max(2.4 * theme.size, ...yTicks.map(([, text]) => pen.measureText(text).width));
     const [left, right] = [Math.ceil(widest + 8 + (chart.y.label ? line : 0)), width - 10];
     this.box = { left, right, top, bottom };
     this.x = scale(xs, left, right, chart.x.log);
     this.y = scale(ys, bottom, top, chart.y.log);
     pen.fillStyle = theme.text;
-    pen.textBaseline = "middle";
     pen.textAlign = "right";
+    let written = Infinity;
     for (const [value, text] of yTicks) {
-      pen.fillText(text, left - 5, this.y(value));
+      if (Math.abs(written - this.y(value)) >= theme.size - 2) pen.fillText(text, left - 5, (written = this.y(value)));
       this.gridLine(left, Math.round(this.y(value)), right - left, 1);
     }
     pen.textAlign = "center";
@@ -64,6 +81,8 @@ class Plot {
     pen.fillText(this.fitted(chart.x.label, width - left), (left + right) / 2, height - line / 2);
     pen.save();
     pen.rotate(-Math.PI / 2);
+    // A long label shrinks a little before it is cut, since its end holds the unit.
+    if (pen.measureText(chart.y.label).width > height - 4) pen.font = `${0.85 * theme.size}px ${theme.font}`;
     const label = this.fitted(chart.y.label, height - 4);
     pen.fillText(label, -Math.max((top + bottom) / 2, pen.measureText(label).width / 2 + 2), line / 2);
     pen.restore();
@@ -74,12 +93,6 @@ class Plot {
     this.pen.globalAlpha = 0.16;
     this.pen.fillRect(...rectangle);
     this.pen.restore();
-  }
-
-  fitted(text, room) {
-    let kept = text.slice(0, 200);
-    while (kept.length > 1 && this.pen.measureText(kept).width > room) kept = `${kept.slice(0, -2)}…`;
-    return kept;
   }
 
   clip() {
@@ -157,6 +170,20 @@ class Plot {
     x.forEach((_, i) => {
       this.pen.fillRect(this.x(x[i]), this.y(y[i]), this.x(x2[i]) - this.x(x[i]), this.y(y2[i]) - this.y(y[i]));
     });
+  }
+
+  whiskers(mark, { x, y, y2 }) {
+    Object.assign(this.pen, { lineWidth: 1.3 }).beginPath();
+    x.forEach((_, i) => {
+      this.pen.moveTo(this.x(x[i]), this.y(y[i]));
+      this.pen.lineTo(this.x(x[i]), this.y(y2[i]));
+    });
+    this.pen.stroke();
+  }
+
+  numbers(mark, { x, y, value, change }) {
+    this.pen.textAlign = "left";
+    (value ?? change).forEach((each, i) => this.pen.fillText(`${change && each > 0 ? "+" : ""}${formatNumber(each)}`, this.x(x[i]) + 7, this.y(y[i])));
   }
 
   rule(mark, { x, y }) {

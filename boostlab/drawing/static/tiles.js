@@ -1,32 +1,59 @@
-// The three kinds of tile. Each has an element, takes new content with `set`, and shows a stage with `paint`.
+// The kinds of tile. Each has an element, takes new content with `set`, and shows a stage with `paint`.
 
-class ChartTile {
-  constructor() {
+class CanvasTile {
+  constructor(Painter) {
     this.el = element("figure", "boostlab-tile");
     this.heading = this.el.appendChild(element("figcaption"));
-    this.plot = new Plot(this.el.appendChild(element("canvas")));
-    this.plot.canvas.setAttribute("role", "img");
+    this.drawing = new Painter(this.el.appendChild(element("canvas")));
+    this.drawing.canvas.setAttribute("role", "img");
+  }
+
+  head(content, keys) {
+    this.content = content;
+    this.heading.replaceChildren(Object.assign(element("b", "", content.title), { title: content.title }), ...keys);
+  }
+
+  paint(store, stage, theme, picked) {
+    return this.drawing.paint(this.content, store, stage, theme, picked);
+  }
+}
+
+class ChartTile extends CanvasTile {
+  constructor() {
+    super(Plot);
+    this.plot = this.drawing;
   }
 
   set(chart, colours) {
-    this.chart = chart;
-    const keys = chart.marks.filter((mark) => mark.label).map((mark) => legendKey(mark, colours));
-    if (chart.shade) keys.push(shadeKey(chart.shade, colours));
-    this.heading.replaceChildren(Object.assign(element("b", "", chart.title), { title: chart.title }), ...keys);
+    const marks = chart.legend ? chart.marks.filter((mark) => mark.label) : [];
+    const keys = marks.map((mark) => legendKey(mark, colours));
+    this.staged = marks.map((mark, i) => [mark.label, keys[i].lastChild]).filter(([label]) => Array.isArray(label));
+    this.head(chart, chart.shade ? [...keys, shadeKey(chart.shade, colours)] : keys);
     this.plot.canvas.setAttribute("aria-label", `${chart.title}: ${chart.y.label || "categories"} against ${chart.x.label}`);
     this.plot.canvas.classList.toggle("boostlab-clickable", chart.clickable);
   }
 
   paint(store, stage, theme, picked) {
-    return this.plot.paint(this.chart, store, stage, theme, picked);
+    for (const [labels, text] of this.staged) text.data = atStage(labels, stage);
+    return super.paint(store, stage, theme, picked);
+  }
+}
+
+class TreeTile extends CanvasTile {
+  constructor() {
+    super(TreeDrawing);
+  }
+
+  set(tree) {
+    this.head(tree, [element("span", "boostlab-key", tree.key)]);
   }
 }
 
 function legendKey(mark, colours) {
-  const [key, swatch] = [element("span", "boostlab-key", mark.label), element("i")];
+  const [key, swatch] = [element("span", "boostlab-key"), element("i")];
   swatch.className = [mark.kind, mark.dashed && "dashed", mark.hollow && "hollow"].filter(Boolean).map((each) => `boostlab-${each}`).join(" ");
   swatch.style.color = colours[mark.colour] ?? `var(--boostlab-${mark.colour})`;
-  key.prepend(swatch);
+  key.append(swatch, atStage(mark.label, 0));
   return key;
 }
 
@@ -37,6 +64,12 @@ function shadeKey([low, high], colours) {
   return key;
 }
 
+function paragraph({ text, button, message }, send) {
+  const line = element("p", "boostlab-paragraph", text);
+  if (button && send) line.append(" ", Object.assign(element("button", "", button), { onclick: () => send(message) }));
+  return line;
+}
+
 class TableTile {
   constructor(className = "boostlab-table") {
     this.el = element("div", "boostlab-tile boostlab-scrolls");
@@ -44,18 +77,18 @@ class TableTile {
     this.table = this.el.appendChild(element("table", className));
   }
 
-  set(content) {
+  set(content, colours, send) {
     this.content = content;
     this.live = [];
     this.el.classList.toggle("boostlab-wide", content.wide);
-    this.table.replaceChildren(element("caption", "", content.title));
-    const head = this.table.createTHead();
-    if (content.groups.length) {
-      head.insertRow().append(...content.groups.map(([text, colSpan]) => Object.assign(element("th", "boostlab-group", text), { colSpan })));
-    }
-    head.insertRow().append(...content.header.map((text) => this.cell("th", text)));
+    this.table.classList.toggle("boostlab-paired", content.paired);
+    this.table.replaceChildren();
+    this.table.createCaption().append(element("b", "", content.title), ...content.paragraphs.map((each) => paragraph(each, send)));
+    const headings = content.header.map((text, i) => Object.assign(this.cell("th", text), { colSpan: content.paired && i ? 2 : 1 }));
+    this.table.createTHead().insertRow().append(...headings);
     const body = this.table.createTBody();
     for (const row of content.body) body.insertRow().append(...row.map((each, i) => this.cell(i ? "td" : "th", each)));
+    content.keys.forEach(([colour, dashed], i) => body.rows[i].cells[0].prepend(legendKey({ kind: "line", label: "", colour, dashed }, colours)));
   }
 
   cell(tag, content) {
@@ -63,9 +96,9 @@ class TableTile {
     if (typeof content === "number") {
       cell.className = "boostlab-live";
       this.live.push((values) => (cell.textContent = formatNumber(values[content])));
-    } else if (this.content.numbers && content.endsWith("stage {stage}")) {
+    } else if (this.content.numbers && content.includes("{stage}")) {
       this.live.push((_, stage) => (cell.textContent = content.replace("{stage}", stage)));
-    } else if (content.length > 24) cell.title = content;
+    } else if (content.length > 16) cell.title = content;
     return cell;
   }
 
@@ -81,8 +114,10 @@ class NoteTile {
     this.el = element("div", "boostlab-tile boostlab-note");
   }
 
-  set(note) {
-    this.el.replaceChildren(element("b", "", note.title), element("p", "", note.text));
+  set(note, colours, send) {
+    const lines = note.paragraphs.map((each) => paragraph(each, send));
+    this.el.classList.toggle("boostlab-listing", lines.length > 0);
+    this.el.replaceChildren(element("b", "", note.title), ...(note.text ? [element("p", "", note.text)] : []), ...lines);
   }
 
   paint() {
@@ -90,4 +125,4 @@ class NoteTile {
   }
 }
 
-const TILES = { Chart: ChartTile, Table: TableTile, Note: NoteTile };
+const TILES = { Chart: ChartTile, Tree: TreeTile, Table: TableTile, Note: NoteTile };

@@ -1,6 +1,7 @@
 // Reading the arrays that wire.py writes, and writing numbers.
 
 const BLANK = -32768;
+const ARRAYS = { u1: Uint8Array, i2: Int16Array, f4: Float32Array, f8: Float64Array };
 
 function typed(Type, view) {
   // A copy, because a buffer that came in a message need not be aligned.
@@ -19,7 +20,7 @@ class Store {
   frames(ref) {
     if (!this.arrays.has(ref.buffer)) {
       const rounded = "since" in ref;
-      const all = typed(rounded ? Int16Array : ref.single ? Float32Array : Float64Array, this.buffers[ref.buffer]);
+      const all = typed(ARRAYS[ref.kind], this.buffers[ref.buffer]);
       const scales = rounded && typed(Float64Array, this.buffers[ref.buffer + 1]);
       const frames = ref.since ? this.earlier.get(ref.buffer).slice(0, ref.since) : [];
       for (let i = 0; i * ref.width < all.length; i++) {
@@ -73,13 +74,18 @@ function decode(frame, i) {
   return frame.codes[i] === BLANK ? NaN : frame.scale * Math.sinh(frame.codes[i] * frame.step);
 }
 
+// Text may be a list, with an entry for each stage.
+function atStage(list, stage) {
+  return Array.isArray(list) ? list[Math.min(stage, list.length - 1)] : list;
+}
+
 const GROUPED = new Intl.NumberFormat("en-US", { maximumFractionDigits: 0 });
 
 function formatNumber(value) {
   if (!Number.isFinite(value)) return "–";
   const size = Math.abs(value);
   let text = size >= 1e4 && size < 1e7 ? GROUPED.format(value) : value ? value.toPrecision(4) : "0";
-  if (size > 0.999 && size < 1) text = value.toFixed(6);
+  if (value > 0.99 && value < 1) text = value.toFixed(Math.min(12, 2 - Math.floor(Math.log10(1 - value))));
   if (size && size < 1e-4) text = value.toExponential(3);
   return text.replaceAll("-", "−");
 }
@@ -104,7 +110,7 @@ function niceTicks(axis, low, high, wanted) {
   for (let k = 0, first = Math.ceil(low / step); k < 30 && (first + k) * step <= high; k++) {
     ticks.push([(first + k) * step, tickText((first + k) * step, step)]);
   }
-  return ticks;
+  return ticks.length < 2 && wanted < 10 ? niceTicks(axis, low, high, 1.5 * wanted) : ticks; // one tick gives no scale
 }
 
 function tickText(value, step) {

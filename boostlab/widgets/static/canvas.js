@@ -5,7 +5,7 @@ function render({ model, el }) {
     model.set(name, value);
     model.save_changes();
   };
-  const board = new Board(el, { stage: save("stage"), pick: save("picked"), point: (x, y) => model.send({ point: [x, y] }) });
+  const board = new Board(el, { stage: save("stage"), pick: save("picked"), send: (message) => model.send(message) });
   let serial = 0;
   const show = (message, buffers) => {
     // After a reload in the middle of a fit the earlier pieces are missing, so wait for the whole.
