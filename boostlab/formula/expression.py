@@ -3,69 +3,21 @@
 import ast
 import re
 import unicodedata
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass
-from functools import lru_cache, reduce
+from functools import lru_cache
 from itertools import accumulate
-from typing import Any
 
 import numpy as np
-from scipy import special
 
-from boostlab.names import unknown
+from boostlab.formula.operations import COMPARISONS, OPERATORS, Operation, Value, chain, function_called
+from boostlab.formula.tree import Call, Name, Node, Number, Values, evaluate
 
 MAX_LENGTH = 2000
 MAX_DEPTH = 100
 _TOO_DEEP = f"The formula is nested too deeply; the limit is {MAX_DEPTH} levels."
 
 CONSTANTS = {"pi": np.pi, "π": np.pi, "e": np.e}
-
-
-def _comparison(test: Callable[..., Any]) -> Callable[..., Any]:
-    # A blank stays blank, where numpy would quietly answer False.
-    return lambda a, b: np.where(np.isnan(a) | np.isnan(b), np.nan, test(a, b))
-
-
-def _where(condition: Any, a: Any, b: Any) -> Any:
-    return np.where(np.isnan(condition), np.nan, np.where(condition, a, b))
-
-
-_UNARY = "sqrt cbrt exp expm1 log log2 log10 log1p sin cos tan arcsin arccos arctan sinh cosh tanh"
-_UNARY += " arcsinh arccosh arctanh abs sign floor ceil round radians degrees"
-FUNCTIONS: dict[str, tuple[Callable[..., Any], int]] = {
-    **{name: (getattr(np, name), 1) for name in _UNARY.split()},
-    **{name.replace("arc", "a"): (getattr(np, name), 1) for name in _UNARY.split() if name.startswith("arc")},
-    **{name: (getattr(special, name), 1) for name in ("erf", "erfc", "gamma")},
-    **dict.fromkeys(("min", "minimum"), (np.minimum, 2)),
-    **dict.fromkeys(("max", "maximum"), (np.maximum, 2)),
-    **dict.fromkeys(("atan2", "arctan2"), (np.arctan2, 2)),
-    **dict.fromkeys(("pow", "power"), (np.power, 2)),
-    "ln": (np.log, 1),
-    "mod": (np.mod, 2),
-    "hypot": (np.hypot, 2),
-    "clip": (np.clip, 3),
-    "where": (_where, 3),
-}
-_OPERATORS: dict[type, Callable[..., Any]] = {
-    ast.Add: np.add,
-    ast.Sub: np.subtract,
-    ast.Mult: np.multiply,
-    ast.Div: np.divide,
-    ast.FloorDiv: np.floor_divide,
-    ast.Mod: np.mod,
-    ast.Pow: np.power,
-    ast.USub: np.negative,
-    ast.UAdd: np.positive,
-    ast.Not: lambda a: 1 - np.abs(np.sign(a)),
-    ast.And: _comparison(np.logical_and),
-    ast.Or: _comparison(np.logical_or),
-    ast.Lt: _comparison(np.less),
-    ast.LtE: _comparison(np.less_equal),
-    ast.Gt: _comparison(np.greater),
-    ast.GtE: _comparison(np.greater_equal),
-    ast.Eq: _comparison(np.equal),
-    ast.NotEq: _comparison(np.not_equal),
-}
 _SYMBOLS = str.maketrans(
     {"^": "**", "−": "-", "–": "-", "×": "*", "·": "*", "÷": "/", "≤": "<=", "≥": ">=", "²": "**2", "³": "**3"}
     # As `and` and `or` these bind more loosely than comparisons, so `x > 0 & x < 1` means what it says.
@@ -74,19 +26,17 @@ _SYMBOLS = str.maketrans(
 _NAME = re.compile(r"`([^`]+)`|(?<![\w.])([^\W\d²³](?:(?![²³])\w)*)")
 _KEYWORDS = ("and", "or", "not")
 
-Node = Callable[[Mapping[str, Any]], Any]
-
 
 @dataclass(frozen=True)
 class Expression:
-    """A checked formula: the names it reads, and a function from their values to its own."""
+    """A checked formula: the names it reads, and its tree."""
 
     names: tuple[str, ...]
     root: Node
 
-    def evaluate(self, values: Mapping[str, Any]) -> Any:
+    def evaluate(self, values: Values) -> Value:
         with np.errstate(all="ignore"):  # the caller reports blanks and infinities by row
-            return self.root(values)
+            return evaluate(self.root, values)
 
 
 @lru_cache(maxsize=64)
@@ -109,9 +59,32 @@ def parse(text: str) -> Expression:
             f"Cannot read the formula {text!r}. Check its brackets, write products with *, "
             "and put names with spaces or signs in backticks, like `T (K)`."
         ) from None
-    builder = _Builder(spelling)
-    root = builder.build(tree.body, 0)
-    return Expression(tuple(dict.fromkeys(builder.names)), root)
+    root = _build(tree.body, spelling, 0)
+    return Expression(root.names, root)
+
+
+def quote(name: str) -> str:
+    """`name` as a formula spells it.
+
+    >>> quote("speed"), quote("T (K)")
+    ('speed', '`T (K)`')
+    """
+    is_plain = _NAME.fullmatch(name) and name not in _KEYWORDS
+    return name if is_plain else f"`{name}`"
+
+
+def replace_names(text: str, replacements: Mapping[str, str]) -> str:
+    """`text` with other text in place of some names. A function of the same name stays.
+
+    >>> replace_names("gamma * gamma(x)", {"gamma": "2"})
+    '2 * gamma(x)'
+    """
+
+    def swap(match: re.Match[str]) -> str:
+        is_called = text[match.end() :].lstrip().startswith("(")
+        return match[0] if is_called else replacements.get(match[1] or match[2], match[0])
+
+    return _NAME.sub(swap, text)
 
 
 def _with_plain_names(text: str) -> tuple[str, dict[str, str]]:
@@ -130,52 +103,42 @@ def _with_plain_names(text: str) -> tuple[str, dict[str, str]]:
     return (source if "#" not in source and source == unicodedata.normalize("NFKC", source) else ""), spelling
 
 
-class _Builder:
-    def __init__(self, spelling: dict[str, str]) -> None:
-        self.spelling = spelling
-        self.names: list[str] = []
+def _build(node: ast.expr, spelling: dict[str, str], depth: int) -> Node:
+    if depth > MAX_DEPTH:
+        raise ValueError(_TOO_DEEP)
+    match node:
+        case ast.Constant(value=int() | float() as value):
+            return Number(np.float64(str(value)))  # as a float, 9**9**9 overflows at once
+        case ast.Name(id=placeholder) if placeholder in spelling:
+            return Name(spelling[placeholder])
+    operation, operands = _operation(node, spelling)
+    return _call(operation, [_build(operand, spelling, depth + 1) for operand in operands])
 
-    def build(self, node: ast.expr, depth: int) -> Node:
-        if depth > MAX_DEPTH:
-            raise ValueError(_TOO_DEEP)
-        match node:
-            case ast.Constant(value=int() | float() as value):
-                number = np.float64(str(value))  # as a float, 9**9**9 overflows at once
-                return lambda values: number
-            case ast.Name(id=placeholder) if placeholder in self.spelling:
-                name = self.spelling[placeholder]
-                self.names.append(name)
-                return lambda values: values[name]
-        function, operands = self._operation(node)
-        parts = [self.build(operand, depth + 1) for operand in operands]
-        return lambda values: function(*(part(values) for part in parts))
 
-    def _operation(self, node: ast.expr) -> tuple[Callable[..., Any], list[ast.expr]]:
-        match node:
-            case ast.BinOp(left, op, right) if type(op) in _OPERATORS:
-                return _OPERATORS[type(op)], [left, right]
-            case ast.UnaryOp(op, operand) if type(op) in _OPERATORS:
-                return _OPERATORS[type(op)], [operand]
-            case ast.BoolOp(op, operands):
-                return lambda *parts: reduce(_OPERATORS[type(op)], parts), operands
-            case ast.Compare(left, ops, rest) if all(type(op) in _OPERATORS for op in ops):
-                tests = [_OPERATORS[type(op)] for op in ops]
-                return lambda *v: reduce(np.multiply, (t(v[i], v[i + 1]) for i, t in enumerate(tests))), [left, *rest]
-            case ast.Call(ast.Name(id=placeholder), arguments, []) if placeholder in self.spelling:
-                return self._function(self.spelling[placeholder], len(arguments)), arguments
-        kind = {ast.Attribute: "attributes (write sqrt, not np.sqrt)", ast.Subscript: "subscripts"}
-        raise ValueError(
-            f"A formula holds only numbers, columns, arithmetic, comparisons and the usual functions, "
-            f"not {kind.get(type(getattr(node, 'func', node)), 'other code')}."
-        )
+def _call(operation: Operation, operands: list[Node]) -> Node:
+    """A longer list than the operation takes, as in ``min(a, b, c)``, is halved, which keeps the tree shallow."""
+    if len(operands) == len(operation.partials):
+        return Call(operation, tuple(operands))
+    if len(operands) == 1:
+        return operands[0]
+    half = len(operands) // 2
+    return Call(operation, (_call(operation, operands[:half]), _call(operation, operands[half:])))
 
-    @staticmethod
-    def _function(name: str, n_given: int) -> Callable[..., Any]:
-        if name not in FUNCTIONS:
-            raise unknown("function", name, FUNCTIONS)
-        function, n_wanted = FUNCTIONS[name]
-        if function in (np.minimum, np.maximum) and n_given >= n_wanted:
-            return lambda *parts: reduce(function, parts)
-        if n_given != n_wanted:
-            raise ValueError(f"{name}() takes {n_wanted} argument(s) in a formula, not {n_given}.")
-        return function
+
+def _operation(node: ast.expr, spelling: dict[str, str]) -> tuple[Operation, list[ast.expr]]:
+    match node:
+        case ast.BinOp(left, op, right) if type(op) in OPERATORS:
+            return OPERATORS[type(op)], [left, right]
+        case ast.UnaryOp(op, operand) if type(op) in OPERATORS:
+            return OPERATORS[type(op)], [operand]
+        case ast.BoolOp(op, operands):
+            return OPERATORS[type(op)], operands
+        case ast.Compare(left, ops, rest) if all(type(op) in COMPARISONS for op in ops):
+            return chain([COMPARISONS[type(op)] for op in ops]), [left, *rest]
+        case ast.Call(ast.Name(id=placeholder), arguments, []) if placeholder in spelling:
+            return function_called(spelling[placeholder], len(arguments)), arguments
+    kind = {ast.Attribute: "attributes (write sqrt, not np.sqrt)", ast.Subscript: "subscripts"}
+    raise ValueError(
+        f"A formula holds only numbers, columns, arithmetic, comparisons and the usual functions, "
+        f"not {kind.get(type(getattr(node, 'func', node)), 'other code')}."
+    )
