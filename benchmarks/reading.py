@@ -44,12 +44,13 @@ def write(table, path, megabytes):
 
 
 def measure(reader, path):
-    """Seconds, and the whole process's peak memory in MB where Linux reports it."""
-    start = time.perf_counter()
+    """Seconds, CPU seconds, and the whole process's peak memory in MB where Linux reports it."""
+    start, cpu = time.perf_counter(), time.process_time()
     READERS[reader](path)
-    seconds = time.perf_counter() - start
+    seconds, cpu = time.perf_counter() - start, time.process_time() - cpu
     status = Path("/proc/self/status")
-    return seconds, int(re.search(r"VmHWM:\s*(\d+)", status.read_text())[1]) / 1e3 if status.exists() else np.nan
+    peak = int(re.search(r"VmHWM:\s*(\d+)", status.read_text())[1]) / 1e3 if status.exists() else np.nan
+    return seconds, cpu, peak
 
 
 def main():
@@ -57,16 +58,18 @@ def main():
     parser.add_argument("--megabytes", type=float, default=100)
     parser.add_argument("--repeats", type=int, default=7)
     args = parser.parse_args()
-    print("| Columns | read_table | read_csv | Ratio | Peak memory (read_csv) |\n|---|---|---|---|---|")
+    print(
+        "| Columns | read_table | read_csv | Ratio | Ratio of CPU time | Peak memory (read_csv) |\n|---|---|---|---|---|---|"
+    )
     fresh = multiprocessing.get_context("spawn").Pool(1, maxtasksperchild=1)
     with fresh, tempfile.TemporaryDirectory() as folder:
         path = Path(folder, "table.csv")
         for label, table in tables():
             write(table, path, args.megabytes)
             runs = np.array([[fresh.apply(measure, (name, path)) for name in READERS] for _ in range(args.repeats)])
-            (ours, our_peak), (theirs, their_peak) = runs.min(axis=0)  # other work only ever adds time
-            ratio = ours / theirs
-            print(f"| {label} | {ours:.2f} s | {theirs:.2f} s | {ratio:.2f} | {our_peak:.0f} MB ({their_peak:.0f}) |")
+            ours, theirs = runs.min(axis=0)  # other work only ever adds time
+            times = f"{ours[0]:.2f} s | {theirs[0]:.2f} s | {ours[0] / theirs[0]:.2f} | {ours[1] / theirs[1]:.2f}"
+            print(f"| {label} | {times} | {ours[2]:.0f} MB ({theirs[2]:.0f}) |")
 
 
 if __name__ == "__main__":

@@ -1,61 +1,19 @@
-"""How numbers, dates and missing values are spelled. The patterns suit both `re` and Arrow."""
+"""Work on a whole column of cells at once."""
 
-import re
-from typing import TypeAlias
+from collections.abc import Callable, Sequence, Set
+from concurrent.futures import ThreadPoolExecutor
+from typing import TypeAlias, TypeVar
 
+import numpy as np
+import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-Cells: TypeAlias = pa.ChunkedArray  # one column, as text
-PADDING = " \t\r\n\0\x1a\u00a0\u2009\u202f\u3000\u200b\ufeff"
-GROUPING = " '’\u00a0\u2009\u202f"
-MINUS = "−–"
+from boostlab.tables.spellings import MISSING_VALUE, PADDING
 
-# Letter case matters: "Na" is sodium.
-MISSING_TEXT = frozenset(
-    {"", "?", "NA", "N/A", "n/a", "NaN", "nan", "NaT", "<NA>", "NULL", "null", r"\N"}
-    | {"#N/A", "#NV", "#DIV/0!", "#VALUE!", "#REF!", "#NUM!", "#NAME?", "#NULL!"}
-)
-# These mean something in a text column, and nothing among numbers or dates.
-MISSING_VALUE = MISSING_TEXT | {"-", "--", "---", "–", "—", "−", ".", "..", "...", "None", "missing"}
-MISSING_VALUE |= {"na", "n.a.", "N.A.", "NAN", "Nan", "-nan", "Null"}
-
-
-def _number(point: str, thousands: str) -> str:
-    group = f"[{thousands}{GROUPING}]"
-    whole = f"(?:[0-9]+|[1-9][0-9]{{0,2}}(?:{group}[0-9]{{3}})+|[1-9][0-9]?(?:{group}[0-9]{{2}})+{group}[0-9]{{3}})"
-    exponent = f"(?:[eE][-+{MINUS}]?[0-9]+|[dD][-+][0-9]+)?"
-    return f"[-+{MINUS}]?(?:(?:{whole}(?:[{point}][0-9]*)?|[{point}][0-9]+){exponent}|(?i:inf|infinity)|∞)"
-
-
-NUMBER = {".": _number(".", ","), ",": _number(",", ".")}  # by decimal mark
-ANY_NUMBER = "|".join(NUMBER.values())
-
-_MONTH = r"(?i:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-zA-Z]{0,6}\.?"
-_DAY = "[0-9]{1,2}(?:st|nd|rd|th)?"
-DAY = "|".join(
-    [
-        "[0-9]{4}[-/.][0-9]{1,2}[-/.][0-9]{1,2}",
-        "[0-9]{1,2}[-/.][0-9]{1,2}[-/.][0-9]{4}",
-        r"[0-9]{1,2}[-/][0-9]{1,2}[-/][0-9]{2}|[0-9]{2}\.[0-9]{2}\.[0-9]{2}",
-        f"{_DAY}[-/. ]*{_MONTH}[-/, ]*(?:[0-9]{{4}}|[0-9]{{2}})",
-        f"{_MONTH}[-/ ](?:{_DAY}[-/, ]+)?[0-9]{{4}}",
-        f"[0-9]{{4}}[-/ ]{_MONTH}[-/ ][0-9]{{1,2}}",
-        "[12][0-9]{3}-[01][0-9]",
-    ]
-)
-CLOCK = "[0-9]{1,2}:[0-9]{2}(?::[0-9]{2}(?:[.,][0-9]+)?)? ?(?i:[ap]m)? ?(?:Z|UTC|GMT|[-+][0-9]{2}(?::?[0-9]{2})?)?"
-DATE = f"(?P<day>{DAY})(?:(?:T|,? +)(?P<clock>{CLOCK}))?"
-
-# A number with its unit, as in "$12", "12%" or "12 kg". Without the space, "12a" is a label.
-QUANTITY = f"(?P<before>[$€£¥] ?)?(?P<number>{ANY_NUMBER})(?P<after>[%€]|°[CF]?|[ \u00a0][^0-9 ][^ ]{{0,9}})?"
-
-_VALUE = re.compile(f"{ANY_NUMBER}|{DATE}")
-
-
-def is_value(cell: str) -> bool:
-    """Whether a cell is a number or a date."""
-    return _VALUE.fullmatch(cell) is not None
+Cells: TypeAlias = pa.ChunkedArray
+Part = TypeVar("Part")
+Result = TypeVar("Result")
 
 
 def matches(cells: Cells, pattern: str) -> Cells:
@@ -63,13 +21,36 @@ def matches(cells: Cells, pattern: str) -> Cells:
     return pc.match_substring_regex(cells, f"^(?:{pattern})$")
 
 
-def without(cells: Cells, marks: frozenset[str] | set[str]) -> Cells:
+def without(cells: Cells, marks: Set[str]) -> Cells:
     """The cells, with null for each of the marks."""
     marked = pc.is_in(cells, pa.array(sorted(marks), cells.type))
     return pc.if_else(marked, None, cells) if pc.any(marked).as_py() else cells
+
+
+def tidy(cells: Cells, missing: Set[str] = MISSING_VALUE) -> Cells:
+    return without(pc.utf8_trim(cells, PADDING), missing)
 
 
 def first(mask: Cells) -> int | None:
     """The position of the first true item."""
     position = pc.index(mask, True).as_py()
     return None if position < 0 else position
+
+
+def sample_of(cells: Cells) -> Cells:
+    """Cells that are not missing, from all along the column."""
+    runs = [chunk for start in range(0, len(cells), max(len(cells) // 20, 50)) for chunk in cells[start:][:50].chunks]
+    sample = tidy(pa.chunked_array([pa.concat_arrays(runs)])).drop_null()
+    return sample if len(sample) >= 50 else tidy(cells).drop_null()
+
+
+def to_series(values: Cells) -> pd.Series:
+    if values.type == pa.string():
+        return values.to_pandas()
+    return pd.Series(np.require(values.to_numpy(), requirements="W"), copy=False)  # Arrow may lend a read-only view
+
+
+def in_parallel(work: Callable[[Part], Result], parts: Sequence[Part]) -> list[Result]:
+    """Arrow releases the GIL. More threads than these would cost memory and gain little."""
+    with ThreadPoolExecutor(min(pa.cpu_count(), 4)) as pool:
+        return list(pool.map(work, parts))

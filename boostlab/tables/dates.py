@@ -1,32 +1,33 @@
 """Turn cells into timestamps."""
 
-import contextlib
 import re
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from datetime import datetime, timedelta
-from typing import Any
+from functools import partial
 
 import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from boostlab.tables.cells import DATE, Cells
+from boostlab.tables.cells import Cells, first
+from boostlab.tables.spellings import DATE
 
 _SURE = ("%Y %m %d", "%d %b %Y", "%d %b %y", "%b %d %Y", "%Y %b %d", "%b %Y", "%Y %m")
-_ORDERED = {True: ("%d %m %Y", "%d %m %y"), False: ("%m %d %Y", "%m %d %y")}  # by dayfirst
-_STAMP = pa.timestamp("us")
+_ORDERS = (("%d %m %Y", "%d %m %y", *_SURE), ("%m %d %Y", "%m %d %y", *_SURE), ("%y %m %d",))
+_STAMP, _SPAN = pa.timestamp("us"), pa.duration("us")
 
 
-def iso_dates(cells: Cells) -> Cells | None:
+def iso(cells: Cells) -> Cells | None:
     """The cells as timestamps, if all are ISO 8601. Times with an offset become UTC."""
     for unit, zone in (("us", None), ("us", "UTC"), ("ns", None), ("ns", "UTC")):
-        with contextlib.suppress(pa.ArrowInvalid):
+        with suppress(pa.ArrowInvalid):
             cells[:100].cast(pa.timestamp(unit, zone))
             return cells.cast(pa.timestamp(unit, zone)).cast(pa.timestamp(unit))
     return None
 
 
-def are_serial_days(name: str, values: Cells) -> bool:
+def are_day_numbers(name: str, values: Cells) -> bool:
     """Whether numbers may be a spreadsheet's day counts. Modified Julian dates look the same."""
     if "date" not in name.lower():
         return False
@@ -34,37 +35,38 @@ def are_serial_days(name: str, values: Cells) -> bool:
     return low is not None and 10_000 < low <= high < 80_000
 
 
-def serial_dates(days: Cells) -> Cells:
+def from_day_numbers(days: Cells) -> Cells:
     milliseconds = pc.round(pc.multiply(pc.subtract(days.cast(pa.float64()), 25_569), 86_400_000))  # since 1970
     return pc.if_else(pc.is_nan(milliseconds), None, milliseconds).cast(pa.int64()).cast(pa.timestamp("ms"))
 
 
-def formatted_dates(cells: Cells, date_format: str) -> Cells:
+def formatted(cells: Cells, date_format: str) -> Cells:
     """Timestamps in a stated format; null where a cell does not follow it."""
     stamps = pd.to_datetime(cells.to_pandas(), format=date_format, errors="coerce", utc=True)
     return pa.chunked_array([pa.array(stamps)]).cast(_STAMP, safe=False)
 
 
-def date_readings(cells: Cells) -> dict[bool | str, Cells]:
-    """Timestamps with the day first (True), the month first (False) and a short year first ("year").
+def mostly_follow(cells: Cells, date_format: str) -> bool:
+    return 2 * formatted(cells, date_format).null_count < len(cells)
 
-    A cell is null in each reading under which it is no date.
-    """
+
+def readings(cells: Cells) -> tuple[dict[bool, Cells], Cells]:
+    """Timestamps by whether the day comes first, and those with a short year first. Null where a reading fails."""
     parts = pc.extract_regex(cells, f"^{DATE}$")
-    days, clocks = pc.struct_field(parts, "day"), pc.struct_field(parts, "clock")
-    times = _each_distinct(clocks, _time_of_day, pa.duration("us"))
-
-    def reading(formats: Sequence[str]) -> Cells:
-        return pc.add(_each_distinct(days, lambda day: _day(day, formats), _STAMP), times)
-
-    return {
-        True: reading(_ORDERED[True] + _SURE),
-        False: reading(_ORDERED[False] + _SURE),
-        "year": reading(["%y %m %d"]),
-    }
+    days, times = pc.struct_field(parts, "day"), _each_distinct(pc.struct_field(parts, "clock"), _time_of_day, _SPAN)
+    stamps = [pc.add(_each_distinct(days, partial(_day, formats=order), _STAMP), times) for order in _ORDERS]
+    return {True: stamps[0], False: stamps[1]}, stamps[2]
 
 
-def _each_distinct(cells: Cells, parse: Callable[[str], Any], to: pa.DataType) -> Cells:
+def may_start_with_year(year_last: Cells, year_first: Cells) -> int | None:
+    """A cell in doubt, if any. Days mistaken for two-digit years scatter the dates over decades."""
+    if year_first.null_count > year_last.null_count or year_last.null_count == len(year_last):
+        return None
+    spans = [pc.max(stamps).as_py() - pc.min(stamps).as_py() for stamps in (year_first, year_last)]
+    return first(pc.not_equal(year_first, year_last)) if spans[0] < spans[1] else None
+
+
+def _each_distinct(cells: Cells, parse: Callable[[str], datetime | timedelta | None], to: pa.DataType) -> Cells:
     distinct = pc.unique(cells).drop_null()
     return pc.take(pa.array([parse(cell) for cell in distinct.to_pylist()], to), pc.index_in(cells, distinct))
 
@@ -73,7 +75,7 @@ def _day(cell: str, formats: Sequence[str]) -> datetime | None:
     words = re.findall(r"[0-9]+|[a-z]{3,}", cell.lower())
     text = " ".join(word[:3] if word.isalpha() else word for word in words)
     for date_format in formats:
-        with contextlib.suppress(ValueError):
+        with suppress(ValueError):
             return datetime.strptime(text, date_format)
     return None
 

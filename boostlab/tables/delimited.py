@@ -1,47 +1,47 @@
-"""Split a text file into cells."""
+"""Split a text file into cells, with Arrow's CSV parser."""
 
-import csv
-import io
+import codecs
 import re
-from array import array
-from collections.abc import Iterable, Iterator
-from itertools import chain, islice
+from itertools import groupby, pairwise
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.csv
+import pyarrow.compute as pc
 from charset_normalizer import from_bytes
+from pyarrow import csv
 
-from boostlab.tables.cells import PADDING, Cells
+from boostlab.tables.cells import in_parallel
 from boostlab.tables.grid import Grid
-from boostlab.tables.layout import HEAD_ROWS, Layout, Row, find_layout, fits
+from boostlab.tables.layout import Layout, fits
 from boostlab.tables.options import Options
-from boostlab.tables.separators import WHITESPACE, find_separator
+from boostlab.tables.separators import WHITESPACE, find_separator, first_lines
+from boostlab.tables.spellings import PADDING
 
-_HEAD_CHARACTERS = 20_000
-_TAIL_BYTES = 2000
-_BATCH_CELLS = 50_000
+_BLOCK_BYTES = 1 << 20
+_BREAK = "\x1e"  # stands for a line break inside a cell, so that each row is one line
 
 
 def read_delimited(data: bytes, options: Options) -> Grid:
     """The cells of a CSV, TSV or whitespace-separated file."""
     data, encoding = _as_utf8(data, options.encoding)
-    head = _head(data)
-    declared = re.fullmatch(r'"?sep=([ -!#-~\t])"?[,;\t]*\s*', head[0], re.IGNORECASE)  # Excel's hint
-    sep = options.sep or (declared[1] if declared else find_separator(head))
-    rows = list(islice(_rows(data, sep, skip=1 if declared else 0), len(head)))
-    layout = find_layout(rows, options, "line")
+    if declared := re.match(rb'"?sep=([ -!#-~\t])"?[,;\t ]*(?=[\r\n])', data, re.IGNORECASE):  # Excel's hint
+        data = data[declared.end() :]
+    data = data.rstrip(b"\0\x1a")  # padding, and the end mark of DOS
+    _check_is_table(data[:4096].decode(errors="ignore"))
+    sep = options.sep or (declared[1].decode() if declared else find_separator(first_lines(data)))
+    data = _one_line_per_row(data, sep)
+    layout = Layout(_ragged_rows("".join(first_lines(data)).encode(), sep), options, "line")
     if encoding == "cp1252" and not options.encoding:
         layout.notes.append("Read the text as Western European. If letters look wrong, pass encoding=.")
-    # Arrow knows neither runs of spaces nor a space before an opening quote.
-    regular = sep != WHITESPACE and not (b'"' in data and f'{sep} "'.encode() in data)
-    grid = _regular_grid(data, sep, layout) if regular else None
-    if grid is None:
-        grid = _irregular_grid(_rows(data, sep, skip=layout.start - 1), layout)
-    if regular and not grid.misfits and encoding == "utf_8" and sep != ";":
-        grid.clean_sep = sep
-    grid.usual_decimal = None if sep == ";" else "."
-    return grid
+    tables, misfits, lines = [], {}, 0
+    for table, others in in_parallel(lambda block: _split(block, sep, layout.width), _blocks(data)):
+        misfits |= {lines + line: cells for line, cells in others.items()}
+        tables.append(table)
+        lines += len(table)
+    columns = pa.concat_tables(tables).columns
+    if _BREAK.encode() in data:
+        columns = [pc.replace_substring(column, _BREAK, "\n") for column in columns]
+    return Grid(layout, columns, misfits, usual_decimal=None if sep == ";" else ".")
 
 
 def _as_utf8(data: bytes, encoding: str | None) -> tuple[bytes, str]:
@@ -55,21 +55,10 @@ def _as_utf8(data: bytes, encoding: str | None) -> tuple[bytes, str]:
             f"The file is not {encoding or 'UTF-8, UTF-16 or Western European'} text, an xlsx workbook or Parquet. "
             "If it is text, pass its encoding, such as encoding='cp1251'."
         )
-    return data if text.encoding == "utf_8" else str(text).encode(), text.encoding
+    return (data if text.encoding == "utf_8" else str(text).encode()).removeprefix(codecs.BOM_UTF8), text.encoding
 
 
-def _lines(data: bytes) -> Iterator[str]:
-    return io.TextIOWrapper(io.BytesIO(data), encoding="utf-8-sig", newline="")
-
-
-def _head(data: bytes) -> list[str]:
-    head, size = [], 0
-    for line in islice(_lines(data), 10 * HEAD_ROWS):
-        head.append(line)
-        size += 0 if line.startswith("#") else len(line)
-        if size > _HEAD_CHARACTERS and len(head) > 20:
-            break
-    start = "".join(head)[:4096]
+def _check_is_table(start: str) -> None:
     if not start.strip(PADDING):
         raise ValueError("The file is empty.")
     if len(re.findall(r"[\0-\x08\x0e-\x19]", start)) > max(len(start) / 25, 2):
@@ -79,87 +68,84 @@ def _head(data: bytes) -> list[str]:
         )
     if re.match(r"\s*(<[?!a-zA-Z]+[ >]|\[?\s*\{|\[\s*\[)", start) and not start.startswith("<NA>"):
         raise ValueError("The file looks like HTML, XML or JSON, not a table. Save it as CSV, xlsx or Parquet.")
-    return head
 
 
-def _rows(data: bytes, sep: str, skip: int, above: int = 0) -> Iterator[Row]:
-    """Each row after `skip` lines, with the line on which it begins. The file has `above` lines before `data`."""
-    lines = islice(enumerate(_lines(data), above + 1), skip, None)
-    for number, line in lines:
-        if '"' not in line:
-            cells = line.split() if sep == WHITESPACE else line.rstrip("\r\n").split(sep)
-        elif sep == WHITESPACE:
-            cells = [quoted.replace('""', '"') or bare for quoted, bare in re.findall(r'"((?:[^"]|"")*)"|(\S+)', line)]
-        else:
-            rest = () if line.startswith("#") else chain((text for _, text in lines), _unclosed(number))
-            try:
-                cells = next(csv.reader(chain([line], rest), delimiter=sep, skipinitialspace=True))
-            except csv.Error:
-                cells = list(_unclosed(number))
-        yield Row(number, cells)
+def _blocks(data: bytes) -> list[memoryview]:
+    cuts = {data.find(b"\n", start) + 1 for start in range(_BLOCK_BYTES, len(data), _BLOCK_BYTES)}
+    return [memoryview(data)[start:end] for start, end in pairwise(sorted({0, *cuts, len(data)}))]
 
 
-def _unclosed(line: int) -> Iterator[str]:
-    """Raises when it is read, which happens only if a quoted cell runs to the end of the file."""
-    yield from ()
-    raise ValueError(f'Line {line} opens a quote (") that is never closed. Close it or remove it.')
+def _has_awkward_quote(block: memoryview) -> bool:
+    """Whether a quote opens after a space, or is still open at the end of a line."""
+    codes = np.frombuffer(block, np.uint8)
+    places = np.flatnonzero(codes <= ord('"'))  # one pass finds the quotes and the line ends, among others
+    marks = codes[places]
+    is_quote = marks == ord('"')
+    inside = np.logical_xor.accumulate(is_quote)
+    left_open = inside[(marks == ord("\n")) | (marks == ord("\r"))].any() or inside[-1:].any()
+    return bool(left_open or (codes[places[is_quote & inside] - 1] == ord(" ")).any())
 
 
-def _regular_grid(data: bytes, sep: str, layout: Layout) -> Grid | None:
-    """Split at Arrow's speed, if every line is one whole row. The last lines may be a footer, so they go one by one."""
-    end = data.rfind(b"\n", 0, -_TAIL_BYTES) + 1
-    quoted = b'"' in data
-    if not end or (quoted and data.count(b'"', 0, end) % 2):
-        return None
-    names = [str(position) for position in range(layout.width)]
-    try:
-        batches = pyarrow.csv.open_csv(
-            pa.BufferReader(pa.py_buffer(data)[:end]),
-            pyarrow.csv.ReadOptions(column_names=names, skip_rows=layout.start - 1, use_threads=False),
-            pyarrow.csv.ParseOptions(delimiter=sep, newlines_in_values=quoted, ignore_empty_lines=False),
-            pyarrow.csv.ConvertOptions(
-                column_types=dict.fromkeys(names, pa.string()), null_values=[""], strings_can_be_null=True
-            ),
-        )
-        body = _gathered((batch.columns for batch in batches), layout.width)
-    except pa.ArrowInvalid:
-        return None
-    last = data.count(b"\n", 0, end)
-    lines = np.arange(layout.start, last + 1, dtype=np.int32)
-    if len(lines) != len(body[0]) or not len(lines):
-        return None
-    tail = _irregular_grid(_rows(data[end:], sep, skip=0, above=last), layout)
-    columns = [pa.chunked_array(upper.chunks + lower.chunks) for upper, lower in zip(body, tail.columns, strict=True)]
-    return Grid(layout, columns, np.concatenate([lines, tail.lines]), tail.misfits)
+def _one_line_per_row(data: bytes, sep: str) -> bytes:
+    """Respell the quotes that Arrow would misread. Empty lines follow a row that had several, to keep the count."""
+    if b'"' not in data or not any(in_parallel(_has_awkward_quote, _blocks(data))):
+        return data
+    text = re.sub(r"\r\n?", "\n", data.decode())
+    edge = r" \t\n" if sep == WHITESPACE else re.escape(sep) + r"\n"
+    closed = rf'"(?:[^"\n]|"")*+"|"(?:[^"]|"")*+"(?= *(?![^{edge}]))'
+
+    def respelled(found: re.Match[str]) -> str:
+        if found["open"]:
+            line = text.count("\n", 0, found.start()) + 1
+            raise ValueError(f'Line {line} opens a quote (") that is never closed. Close it or remove it.')
+        return found["cell"].replace("\n", _BREAK) if found["cell"] else found[0].replace('"', "'")
+
+    pattern = rf'^#(?:[^"\n]*"[^"\n]*")*+[^"\n]*".*|(?<![^{edge}]) *(?:(?P<cell>{closed})|(?P<open>"))'
+    text = re.sub(pattern, respelled, text, flags=re.MULTILINE)
+    return re.sub(f"{_BREAK}.*", lambda rest: rest[0] + "\n" * rest[0].count(_BREAK), text).encode()
 
 
-def _irregular_grid(rows: Iterator[Row], layout: Layout) -> Grid:
-    """Split row by row, setting aside the rows of another width."""
-    width, misfits, lines = layout.width, {}, array("i")
+def _parse(text: bytes | memoryview, sep: str, width: int) -> tuple[pa.Table, dict[int, list[str]]]:
+    """The rows that have `width` fields, and by line the cells of the others."""
+    if sep == WHITESPACE:  # Arrow takes one character for a separator
+        fields = re.compile(rb'"(?:[^"]|"")*+"\S*|\S+').findall
+        lines = bytes(text).splitlines()
+        text = b"".join(b" ".join(fields(line) if b'"' in line else line.split()) + b"\n" for line in lines)
+    types = {str(position): pa.string() for position in range(width)}
+    others: list[csv.InvalidRow] = []
 
-    def batches() -> Iterator[list[pa.Array]]:
-        while batch := list(islice(rows, _BATCH_CELLS // width + 100)):
-            for line, cells in batch:
-                lines.append(line)
-                if len(cells) != width:
-                    tidy = [cell.strip(PADDING) for cell in cells]
-                    if any(tidy) and not fits(tidy, width):
-                        misfits[line] = Row(line, tidy)
-                    cells[:] = (tidy + [""] * width)[:width]
-            columns = zip(*(row.cells for row in batch), strict=True)
-            yield [pa.array([cell or None for cell in column], pa.string()) for column in columns]
+    def set_aside(row: csv.InvalidRow) -> str:
+        others.append(row)
+        return "skip"
 
-    return Grid(layout, _gathered(batches(), width), np.array(lines), misfits)
+    table = csv.read_csv(
+        pa.BufferReader(text),
+        csv.ReadOptions(column_names=list(types), use_threads=False, block_size=len(text) + 1),
+        csv.ParseOptions(delimiter=sep, ignore_empty_lines=False, invalid_row_handler=set_aside),
+        csv.ConvertOptions(column_types=types, null_values=[""], strings_can_be_null=True, check_utf8=False),
+    )
+    cells = {}
+    for count, group in groupby(sorted(others, key=lambda row: row.actual_columns), lambda row: row.actual_columns):
+        texts = {row.number: row.text + "\n" for row in group}
+        columns = _parse("".join(texts.values()).encode(), sep, count)[0].to_pydict().values()
+        for line, row in zip(texts, zip(*columns, strict=True), strict=True):
+            cells[line] = [(cell or "").replace(_BREAK, "\n").strip(PADDING) for cell in row]
+    return table, cells
 
 
-def _gathered(batches: Iterable[list[pa.Array]], width: int) -> list[Cells]:
-    """Each column in one block of memory. Unlike many small blocks, it goes back to the system once it is converted."""
-    schema = pa.schema({"cells": pa.string()})
-    blocks = [io.BytesIO() for _ in range(width)]
-    writers = [pa.ipc.new_stream(block, schema) for block in blocks]
-    for batch in batches:
-        for writer, cells in zip(writers, batch, strict=True):
-            writer.write_batch(pa.record_batch([cells], schema=schema))
-    for writer in writers:
-        writer.close()
-    return [pa.ipc.open_stream(block.getvalue()).read_all()["cells"] for block in blocks]
+def _ragged_rows(text: bytes, sep: str) -> list[list[str]]:
+    table, others = _parse(text, sep, 1)
+    single = iter(table[0].fill_null("").to_pylist())
+    return [others.get(line) or [next(single)] for line in range(1, len(table) + len(others) + 1)]
+
+
+def _split(block: memoryview, sep: str, width: int) -> tuple[pa.Table, dict[int, list[str]]]:
+    """A row for each line, padded or cut to `width`, and by line the cells of those that do not fit."""
+    table, others = _parse(block, sep, width)
+    if others:
+        padded = zip(*((cells + [""] * width)[:width] for cells in others.values()), strict=True)
+        columns = [pa.array([cell or None for cell in column], pa.string()) for column in padded]
+        rest = np.setdiff1d(np.arange(1, len(table) + len(others) + 1), list(others), assume_unique=True)
+        table = pa.concat_tables([table, pa.table(columns, table.column_names)])
+        table = table.take(np.argsort(np.append(rest, list(others))))
+    return table, {line: cells for line, cells in others.items() if any(cells) and not fits(cells, width)}

@@ -1,51 +1,35 @@
 """Turn cells into numbers, under either decimal mark."""
 
-import contextlib
+from contextlib import suppress
 
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from boostlab.tables.cells import GROUPING, MINUS, NUMBER, Cells, first, matches
+from boostlab.tables.cells import Cells, first, matches
+from boostlab.tables.spellings import GROUPING, MINUS, NUMBER
 
-TWO_WAYS = f"[-+{MINUS}]?[1-9][0-9]{{0,2}}[.,][0-9]{{3}}"  # the only spelling that is valid under both marks
 
-
-def plain_numbers(cells: Cells) -> Cells | None:
+def plain(cells: Cells) -> Cells | None:
     """The cells as int64 or exactly rounded float64, if all are spelled as programs write them."""
-    with contextlib.suppress(pa.ArrowInvalid):
-        cells[:100].cast(pa.float64())  # a failure is cheap here, and costly on a whole column
-        floats = cells.cast(pa.float64())  # first, since the cast to integers would take "0x1F"
-        with contextlib.suppress(pa.ArrowInvalid):
-            cells[:100].cast(pa.int64())
-            return cells.cast(pa.int64())
-        return floats
+    for kind in (pa.int64(), pa.float64()):
+        with suppress(pa.ArrowInvalid):
+            cells[:100].cast(kind)  # a failure is cheap here, and costly on a whole column
+            return cells.cast(kind if cells.null_count < len(cells) else pa.float64())
     return None
 
 
-def comma_numbers(cells: Cells) -> Cells | None:
-    """The same, if a decimal comma is all that differs."""
-    if pc.any(pc.match_substring(cells, ".")).as_py():
-        return None
-    return plain_numbers(pc.replace_substring(cells, ",", "."))
-
-
-def decimal_votes(cells: Cells) -> dict[str, int]:
-    """For each decimal mark, how many cells are numbers under it alone."""
-    point, comma = (matches(cells, NUMBER[mark]) for mark in ".,")
-    only = {".": pc.and_not(point, comma), ",": pc.and_not(comma, point)}
-    return {mark: count for mark, mask in only.items() if (count := pc.sum(mask).as_py())}
-
-
-def respelled(cells: Cells, decimal: str) -> Cells:
-    """Valid numbers as programs write them."""
+def read(cells: Cells, decimal: str) -> Cells:
+    """The numbers under a decimal mark; null where a cell is none."""
     thousands = "," if decimal == "." else "."
+    if first(pc.match_substring(cells, thousands)) is None:
+        with_points = pc.replace_substring(cells, ",", ".")
+        if (values := plain(with_points)) is not None:
+            return values
+    cells = pc.if_else(matches(cells, NUMBER[decimal]), cells, None)
     swaps = {f"[{thousands}{GROUPING}]|^[+]": "", ",": ".", f"[{MINUS}]": "-", "[dD]": "e", "∞": "inf"}
     for pattern, replacement in swaps.items():
-        if pattern == ",":
-            cells = pc.replace_substring(cells, pattern, replacement)
-        elif first(pc.match_substring_regex(cells, pattern)) is not None:
-            cells = pc.replace_substring_regex(cells, pattern, replacement)
-    return cells
+        cells = pc.replace_substring_regex(cells, pattern, replacement)
+    return plain(cells)
 
 
 def identifier(cells: Cells, values: Cells) -> int | None:

@@ -1,14 +1,16 @@
 """The reader's limits and its checked arguments."""
 
-import codecs
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Any
+
+import pandas as pd
 
 MAX_FILE_BYTES = 1_000_000_000
 MAX_EXPANDED_BYTES = 500_000_000
 MAX_SHEET_CELLS = 10_000_000
+
+Check = Callable[[object], bool]
 
 
 @dataclass(frozen=True)
@@ -32,36 +34,12 @@ class Options:
     date_format: str | None
 
     def __post_init__(self) -> None:
-        one_character = isinstance(self.sep, str) and len(self.sep) == 1 and self.sep.isascii()
-        rules = {
-            "sep": (self.sep is None or (one_character and self.sep not in '"\r\n\0'), "one character; ' ' is any gap"),
-            "decimal": (self.decimal in (None, ".", ","), "'.' or ','"),
-            "thousands": (
-                self.thousands is None or (self.thousands in (".", ",", " ", "'") and self.thousands != self.decimal),
-                "a point, comma, space or apostrophe that is not the decimal mark",
-            ),
-            "encoding": (self.encoding is None or _is_encoding(self.encoding), "an encoding such as 'cp1251'"),
-            "sheet": (isinstance(self.sheet, str | None) or _is_count(self.sheet, 1), "a name, or a number from 1"),
-            "header": (
-                self.header == "auto" or self.header is None or self.header is False or _is_count(self.header, 1),
-                "the line of the names (the first line is 1), False for no names, or 'auto'",
-            ),
-            "names": (self.names is None or _is_list(self.names, str), "a list of names"),
-            "footer": (self.footer is None or _is_count(self.footer, 0), "a number of rows"),
-            "skip_lines": (_is_list(self.skip_lines, int), "a list of line numbers"),
-            "pad": (isinstance(self.pad, bool), "True or False"),
-            "na_values": (_is_list(self.na_values, str | int | float), "a list of words or numbers"),
-            "text_columns": (_is_list(self.text_columns, str), "a list of column names"),
-            "number_columns": (_is_list(self.number_columns, str), "a list of column names"),
-            "dayfirst": (isinstance(self.dayfirst, bool | None), "True or False"),
-            "date_format": (
-                self.date_format in (None, "excel") or _is_format(self.date_format),
-                "a format such as '%y/%m/%d'",
-            ),
-        }
-        for argument, (valid, wanted) in rules.items():
-            if not valid:
-                raise ValueError(f"{argument}={getattr(self, argument)!r} is not valid. Pass {wanted}.")
+        for argument, (is_valid, wanted) in _RULES.items():
+            value = getattr(self, argument)
+            if not is_valid(value):
+                raise ValueError(f"{argument}={value!r} is not valid. Pass {wanted}.")
+        if self.thousands and self.thousands == self.decimal:
+            raise ValueError(f"thousands={self.thousands!r} is also the decimal mark. Pass only one of the two.")
 
     @property
     def decimal_mark(self) -> str | None:
@@ -69,9 +47,13 @@ class Options:
         return self.decimal or {",": ".", ".": ","}.get(self.thousands or "")
 
     @property
-    def missing(self) -> list[str]:
+    def missing(self) -> set[str]:
         """The caller's own missing-value marks, as text."""
-        return [str(mark).strip() for mark in self.na_values]
+        return {"", *(str(mark).strip() for mark in self.na_values)}
+
+    @property
+    def missing_numbers(self) -> list[float]:
+        return pd.to_numeric(pd.Series(list(self.missing)), errors="coerce").dropna().astype(float).tolist()
 
     def check_columns(self, names: Sequence[str]) -> None:
         """Refuse arguments that name a column the table lacks."""
@@ -81,30 +63,47 @@ class Options:
                     raise ValueError(f"{argument} names {name!r}, but the columns are {list(names)[:50]}.")
 
 
-def check_expanded(size: int) -> None:
-    """Refuse a compressed file that holds `size` bytes, if that is too much."""
-    if size > MAX_EXPANDED_BYTES:
+def check_size(size: int, limit: int = MAX_EXPANDED_BYTES, verb: str = "would expand to at least") -> None:
+    if size > limit:
         raise ValueError(
-            f"The file would expand to at least {size / 1e6:,.0f} MB, past the limit of "
-            f"{MAX_EXPANDED_BYTES / 1e6:,.0f} MB. Save fewer rows or columns."
+            f"The file {verb} {size / 1e6:,.0f} MB, past the limit of {limit / 1e6:,.0f} MB. "
+            "Save fewer rows or columns."
         )
 
 
-def _is_count(value: object, least: int) -> bool:
-    return type(value) is int and value >= least
+def _text(pattern: str) -> Check:
+    return lambda value: value is None or (isinstance(value, str) and re.fullmatch(pattern, value) is not None)
 
 
-def _is_list(value: object, of: Any) -> bool:
-    return isinstance(value, list | tuple) and all(isinstance(item, of) for item in value)
+def _count(least: int, *others: type) -> Check:
+    return lambda value: value is None or isinstance(value, others) or (type(value) is int and value >= least)
 
 
-def _is_format(text: object) -> bool:
-    return isinstance(text, str) and re.fullmatch(r"[^%]*(%[aAbBdfHIjmMpSyYzZ][^%]*)+", text) is not None
+def _list_of(*kinds: type) -> Check:
+    return lambda value: isinstance(value, list | tuple) and all(isinstance(item, kinds) for item in value)
 
 
-def _is_encoding(name: str) -> bool:
+def _is_encoding(name: object) -> bool:
     try:
-        "".encode(codecs.lookup(name).name)
-    except (LookupError, TypeError):
+        return name is None or "".encode(str(name)) is not None
+    except LookupError:
         return False
-    return True
+
+
+_RULES: dict[str, tuple[Check, str]] = {
+    "sep": (_text(r'[^"\r\n\0\x80-\U0010ffff]'), "one character; ' ' is any gap"),
+    "decimal": (_text("[.,]"), "'.' or ','"),
+    "thousands": (_text("[., ']"), "a point, comma, space or apostrophe"),
+    "encoding": (_is_encoding, "an encoding such as 'cp1251'"),
+    "sheet": (_count(1, str), "a name, or a number from 1"),
+    "header": (lambda line: line == "auto" or line is False or _count(1)(line), "a line from 1, False or 'auto'"),
+    "names": (lambda names: names is None or _list_of(str)(names), "a list of names"),
+    "footer": (_count(0), "a number of rows"),
+    "skip_lines": (_list_of(int), "a list of line numbers"),
+    "pad": (lambda pad: isinstance(pad, bool), "True or False"),
+    "na_values": (_list_of(str, int, float), "a list of words or numbers"),
+    "text_columns": (_list_of(str), "a list of column names"),
+    "number_columns": (_list_of(str), "a list of column names"),
+    "dayfirst": (lambda order: isinstance(order, bool | None), "True or False"),
+    "date_format": (_text("excel|[^%]*(%[aAbBdfHIjmMpSyYzZ][^%]*)+"), "a format such as '%y/%m/%d'"),
+}

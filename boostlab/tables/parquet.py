@@ -6,7 +6,7 @@ import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
 from boostlab.tables.layout import unique_names
-from boostlab.tables.options import Options, check_expanded
+from boostlab.tables.options import Options, check_size
 
 
 def read_parquet(data: bytes, options: Options) -> pd.DataFrame:
@@ -24,7 +24,7 @@ def read_parquet(data: bytes, options: Options) -> pd.DataFrame:
         name: _series(column, name in options.text_columns) for name, (_, column) in zip(names, fields, strict=True)
     }
     if options.na_values:
-        marks = [*options.na_values, *pd.to_numeric(pd.Series(options.missing), errors="coerce").dropna()]
+        marks = [*options.na_values, *options.missing_numbers]
         columns = {name: column.mask(column.astype(object).isin(marks)) for name, column in columns.items()}
     result = pd.DataFrame(columns)
     result.attrs["notes"] = [f"Left out column {name!r}, whose cells hold lists or records." for name in nested]
@@ -48,7 +48,7 @@ def _read_within_limit(data: bytes) -> tuple[pa.Table, list[str]]:
     groups = [meta.row_group(index) for index in range(meta.num_row_groups)]
     leaves = [meta.schema.column(index) for index in range(meta.num_columns)]
     size = sum(group.num_rows for group in groups) * sum(max(leaf.length, 8) for leaf in leaves)
-    check_expanded(max(size, sum(group.total_byte_size for group in groups)))
+    check_size(max(size, sum(group.total_byte_size for group in groups)))
     # A long text that repeats is stored once, so it is measured before it is written out for each row.
     texts = [leaf.path for leaf in leaves if leaf.physical_type == "BYTE_ARRAY"]
     file = pq.ParquetFile(pa.BufferReader(data), read_dictionary=texts)
@@ -58,7 +58,7 @@ def _read_within_limit(data: bytes) -> tuple[pa.Table, list[str]]:
     table.validate(full=True)
     repeated = [chunk for column in table.columns for chunk in column.chunks if pa.types.is_dictionary(chunk.type)]
     lengths = (pc.binary_length(chunk.dictionary).take(chunk.indices) for chunk in repeated if _is_text(chunk))
-    check_expanded(size + sum(pc.sum(length).as_py() or 0 for length in lengths))
+    check_size(size + sum(pc.sum(length).as_py() or 0 for length in lengths))
     return table, nested
 
 

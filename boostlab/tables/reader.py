@@ -8,10 +8,8 @@ import pandas as pd
 
 from boostlab.tables.columns import typed_table
 from boostlab.tables.delimited import read_delimited
-from boostlab.tables.grid import keep_data_rows
-from boostlab.tables.options import MAX_FILE_BYTES, Options
+from boostlab.tables.options import MAX_FILE_BYTES, Options, check_size
 from boostlab.tables.parquet import read_parquet
-from boostlab.tables.shortcut import LARGE, read_clean
 from boostlab.tables.workbook import read_workbook
 
 _OTHER_FORMATS = {
@@ -84,21 +82,12 @@ def read_table(
     )  # fmt: skip
     label = name or (os.fspath(source) if isinstance(source, str | os.PathLike) else "")
     try:
-        return _read(source, options)
+        return _read(_content(source), options)
     except (ValueError, OSError) as error:
         raise ValueError(f"{label}: {error}" if label else str(error)) from None
 
 
-def _read(source: object, options: Options) -> pd.DataFrame:
-    file, size = _located(source)
-    if size > MAX_FILE_BYTES:
-        raise ValueError(
-            f"The file has {size / 1e6:,.0f} MB, past the limit of {MAX_FILE_BYTES / 1e6:,.0f} MB. "
-            "Save fewer rows or columns."
-        )
-    if size > LARGE and (clean := read_clean(file, options)) is not None:
-        return clean
-    data = file.read_bytes() if isinstance(file, Path) else file
+def _read(data: bytes, options: Options) -> pd.DataFrame:
     for signature, what in _OTHER_FORMATS.items():
         if data.startswith(signature):
             raise ValueError(f"The file is {what}.")
@@ -106,20 +95,19 @@ def _read(source: object, options: Options) -> pd.DataFrame:
         return read_parquet(data, options)
     grid = read_workbook(data, options) if data.startswith(b"PK\x03\x04") else read_delimited(data, options)
     del data  # frees the file's bytes before the columns are converted
-    keep_data_rows(grid, options)
-    return typed_table(grid, options)
+    return typed_table(grid)
 
 
-def _located(source: object) -> tuple[Path | bytes, int]:
-    """The file or its content, and its size."""
+def _content(source: object) -> bytes:
     if isinstance(source, bytes | bytearray | memoryview):
-        data = bytes(source)
-        return data, len(data)
+        check_size(memoryview(source).nbytes, MAX_FILE_BYTES, "has")
+        return bytes(source)
     if not isinstance(source, str | os.PathLike):
         raise ValueError(f"source must be a path or the bytes of a file, not {type(source).__name__}.")
     if "://" in os.fspath(source):
         raise ValueError("Only local files are read. Download the file, and pass its path.")
-    path = Path(os.path.expanduser(source)).absolute()  # noqa: PTH111 (Path's own raises on a name like "~$a.xlsx")
+    path = Path(os.path.expanduser(source))  # noqa: PTH111 (Path's own raises on a name like "~$a.xlsx")
     if not path.is_file():
         raise ValueError("This is not a file." if path.exists() else "There is no such file. Check the path.")
-    return path, path.stat().st_size
+    check_size(path.stat().st_size, MAX_FILE_BYTES, "has")
+    return path.read_bytes()

@@ -1,10 +1,12 @@
 """Choose the separator of a text file."""
 
+import io
 import re
 from collections.abc import Sequence
+from itertools import islice
 
-from boostlab.tables.cells import PADDING, is_value
-from boostlab.tables.layout import is_comment, usual_width
+from boostlab.tables.layout import HEAD_ROWS, usual_width
+from boostlab.tables.spellings import PADDING, is_comment, is_value
 
 WHITESPACE = " "
 ONE_COLUMN = "\x1f"  # the unit separator, which typed text never holds
@@ -14,11 +16,22 @@ _HAS_NUMBER = re.compile(r"(?<![^\s,;|])[-+]?\.?\d")
 _SEVERAL_NUMBERS = re.compile(r"[-+\d.,:/eE]*\d\.?[\s;|]+[-+\d.,:/eE\s;|]+")
 
 
+def first_lines(data: bytes) -> list[str]:
+    """Enough lines to judge the file by, however long its comments are."""
+    head, size = [], 0
+    for line in islice(io.TextIOWrapper(io.BytesIO(data), encoding="utf-8", newline=""), 10 * HEAD_ROWS):
+        head.append(line)
+        size += 0 if line.startswith("#") else len(line)
+        if size > 20_000 and len(head) > 20:
+            break
+    return head
+
+
 def find_separator(lines: Sequence[str]) -> str:
     """The separator that best explains the first lines. Ties go to the one that is rarest inside cells."""
     text = _COMMENT_OR_QUOTED.sub(lambda found: found[1] or re.sub(r"[\s,;|#]", "", found[2]), "".join(lines))
     kept = [line for line in text.splitlines() if line.strip(PADDING)]
-    kept = [line for line in kept if not is_comment([line.lstrip()])] or kept
+    kept = [line for line in kept if not is_comment(line.lstrip())] or kept
     return max(("\t", ";", "|", ",", ONE_COLUMN, WHITESPACE), key=lambda sep: _score(kept, sep))
 
 

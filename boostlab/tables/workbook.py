@@ -11,10 +11,10 @@ import pandas as pd
 import pyarrow as pa
 from python_calamine import CalamineError, SheetTypeEnum, SheetVisibleEnum
 
-from boostlab.tables.cells import ANY_NUMBER
 from boostlab.tables.grid import Grid
-from boostlab.tables.layout import HEAD_ROWS, Row, find_layout
-from boostlab.tables.options import MAX_SHEET_CELLS, Options, check_expanded
+from boostlab.tables.layout import HEAD_ROWS, Layout
+from boostlab.tables.options import MAX_SHEET_CELLS, Options, check_size
+from boostlab.tables.spellings import ANY_NUMBER
 
 _FILLED_CELL = re.compile(rb"""<(?:\w+:)?c\s[^>]*?\br=["']([A-Za-z]+)([0-9]+)["'][^>]*(?<!/)>""")
 
@@ -22,32 +22,29 @@ _FILLED_CELL = re.compile(rb"""<(?:\w+:)?c\s[^>]*?\br=["']([A-Za-z]+)([0-9]+)["'
 def read_workbook(data: bytes, options: Options) -> Grid:
     """The cells of the chosen sheet, or of the only one that holds a table."""
     try:
-        _check_size(data)
+        _check_archive(data)
         with pd.ExcelFile(io.BytesIO(data), engine="calamine") as book:
             name, cells = _choose_sheet(book, options.sheet)
     except (zipfile.BadZipFile, zlib.error, CalamineError, EOFError, RuntimeError) as error:
         raise ValueError(f"The file is not a readable xlsx workbook ({error}). Save it again.") from error
-    head = [Row(line, [_text(cell) for cell in row]) for line, row in enumerate(cells[:HEAD_ROWS], 1)]
-    layout = find_layout(head, options, "row")
+    layout = Layout(([_text(cell) for cell in row] for row in cells[:HEAD_ROWS]), options, "row")
     layout.notes.insert(0, f"Read sheet {name!r}.")
-    body = cells[layout.start - 1 :].T
-    columns = [pa.chunked_array([[_text(cell) for cell in column]], pa.string()) for column in body]
-    numbers = ([isinstance(cell, int | float) for cell in column] for column in body)
-    stored = {position: pa.chunked_array([mask], pa.bool_()) for position, mask in enumerate(numbers)}
-    return Grid(layout, columns, np.arange(layout.start, len(cells) + 1), stored=stored)
+    columns = [pa.chunked_array([[_text(cell) or None for cell in column]], pa.string()) for column in cells.T]
+    stored = [pa.chunked_array([[type(cell) in (int, float) for cell in column]]) for column in cells.T]
+    return Grid(layout, columns, stored=dict(enumerate(stored)))
 
 
 def _text(cell: object) -> str:
     return repr(float(cell)) if type(cell) is int and abs(cell) > 2**53 else str(cell)
 
 
-def _check_size(data: bytes) -> None:
+def _check_archive(data: bytes) -> None:
     with zipfile.ZipFile(io.BytesIO(data)) as archive:
         if "xl/workbook.xml" not in archive.namelist():
             raise ValueError(
                 "The file is a zip archive but not an xlsx workbook. Unpack it, or save it as xlsx or CSV."
             )
-        check_expanded(sum(member.file_size for member in archive.infolist()))
+        check_size(sum(member.file_size for member in archive.infolist()))
         for member in archive.infolist():
             with archive.open(member) as part:  # reading to the end also proves the size that the archive states
                 rows, columns = _extent(part)

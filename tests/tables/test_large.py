@@ -1,10 +1,10 @@
-"""Large files take a faster route, which must change no result."""
+"""Large files are split in blocks, which must change no result."""
 
 import numpy as np
 import pandas as pd
 import pytest
 
-from boostlab.tables import read_table, reader, shortcut
+from boostlab.tables import delimited, read_table
 
 HEADER = "x,n,zip,site,when,ok,y\n"
 ROW = '0.1,5,90210,"a, b",2024-02-01,True,2.5\n'
@@ -43,12 +43,11 @@ def outcome(source):
         "\nThe end\n",
     ],
 )
-def test_both_routes_agree_on_a_surprise_in_the_last_rows(above, late, tmp_path, monkeypatch):
+def test_blocks_change_nothing_about_a_surprise_in_the_last_rows(above, late, tmp_path, monkeypatch):
     path = tmp_path / "table.csv"
     path.write_bytes((above + HEADER + ROW * 60 + late).encode("cp1252"))
     expected = outcome(path)
-    monkeypatch.setattr(reader, "LARGE", 0)
-    monkeypatch.setattr(shortcut, "_START", 1000)
+    monkeypatch.setattr(delimited, "_BLOCK_BYTES", 500)
     assert outcome(path) == expected
 
 

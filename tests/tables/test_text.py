@@ -13,9 +13,15 @@ XY = {"x": [1.5, 3.0], "y": [2, 4]}
 UNNAMED = {"column_1": [1.5, 3.0], "column_2": [2, 4]}
 
 
-@pytest.fixture(autouse=True, params=[1, 10**9], ids=["arrow", "by row"])
-def both_ways_of_splitting(request, monkeypatch):
-    monkeypatch.setattr(delimited, "_TAIL_BYTES", request.param)
+@pytest.fixture(autouse=True, params=[1, 10**9], ids=["many blocks", "one block"])
+def any_size_of_block(request, monkeypatch):
+    blocks = delimited._blocks
+
+    def cut(data):
+        monkeypatch.setattr(delimited, "_BLOCK_BYTES", max(request.param, len(data) // 20))
+        return blocks(data)
+
+    monkeypatch.setattr(delimited, "_blocks", cut)
 
 
 def contents(table):
