@@ -25,8 +25,8 @@ def build_model(settings: Settings) -> Model:
     kind = BoostedRegressorCV if settings.is_auto else BoostedRegressor
     model = kind(base=_base(settings))
     params = _applying(settings, model, skip=("base", "learner", "transformer", "split", "split_by"))
-    if (settings.is_auto or settings.early_stopping) and split_kind(settings) != "shuffled":
-        params["split"] = settings.split
+    if split_kind(settings) != "shuffled" or settings.data.columns_of("date"):  # dates would choose their own
+        params["split"] = split_kind(settings)
     if not settings.is_auto:
         check_number("In the panel, n_stages", settings.n_stages, whole=True, at_least=0, at_most=MAX_PANEL_STAGES)
         params |= {"learner": _learner(settings), "transformer": _transformer(settings)}

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from boostlab.datasets import Curve, Example
-from boostlab.experiment.rules import as_tuple, rule_for
+from boostlab.experiment.rules import as_tuple, default_split, rule_for
 from boostlab.experiment.settings import AUTO, SPECS, Settings
 from boostlab.experiment.source import Keywords, Source, open_source
 from boostlab.features.transforms import TRANSFORMS
@@ -87,7 +87,7 @@ def _for_own_table(settings: Settings) -> Settings:
     if not numbers:
         raise ValueError(f"{source.name} has no column of numbers to predict.")
     test_size = settings.test_size if len(source.frame) >= 4 else 0.0
-    return replace(settings, target=(numbers[-1],), base=(None,), test_size=test_size)
+    return replace(settings, target=(numbers[-1],), base=(None,), test_size=test_size, **default_split(source))
 
 
 def with_reading(settings: Settings, source: Source) -> Settings:
@@ -95,7 +95,7 @@ def with_reading(settings: Settings, source: Source) -> Settings:
     defaults = for_table(settings.data)
     if all(getattr(settings, name) == getattr(defaults, name) for name in _OF_THE_TABLE):
         return replace(for_table(source, settings), loss=settings.loss)
-    return replace(settings, data=source)
+    return replace(settings, data=source, **default_split(source) if settings.split_is_default else {})
 
 
 def has_simulated_base(settings: Settings) -> bool:

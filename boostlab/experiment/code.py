@@ -91,7 +91,7 @@ def to_code(run: Run, stage: int) -> str:
     script.call(f"model = {script.name(type(model))}", _arguments(script, model))
     arguments = ["train[inputs]", "train[target]"]
     arguments += _weighting(settings, "train")
-    if chooses_stage and settings.split_by:
+    if settings.split_by:
         arguments.append(f"groups=train[{list(settings.split_by)!r}]")
     if chooses_stage and run.paused:  # early stopping has not yet gone back to its best stage
         script.call("stages = model.fit_stages", arguments)

@@ -8,6 +8,7 @@ import pandas as pd
 from boostlab.aliases import Array, Rows
 from boostlab.boosting.splits import make_splitter
 from boostlab.datasets import Curve
+from boostlab.experiment.roles import default_inputs, labels_of
 from boostlab.experiment.settings import SPECS, Settings
 from boostlab.experiment.source import Column, Keywords
 from boostlab.features.columns import column_kind
@@ -35,6 +36,7 @@ class Problem:
     groups: pd.DataFrame | None  # the values that define the split
     needed: list[Column]  # a row with a blank in one of these columns is left out
     read_by_base: list[Column]
+    unused: dict[Column, str]  # the columns that are no inputs by default, with the reasons
     units: dict[str, str]
     curve: Curve | None
 
@@ -110,7 +112,8 @@ def make_problem(settings: Settings, previous: Problem | None = None) -> Problem
     weight = _weights(settings, columns(list(dict.fromkeys(weighting))), X)
     groups = columns(list(settings.split_by)) if settings.split_by else None
     units = settings.data.example.units if settings.data.example else {}
-    return Problem(key, frame, positions, len(train), X, Y, targets, weight, groups, needed, read, units, curve)
+    unused = {name: why for name, why in labels_of(settings).items() if name not in X}
+    return Problem(key, frame, positions, len(train), X, Y, targets, weight, groups, needed, read, unused, units, curve)
 
 
 def _check_columns(settings: Settings) -> None:
@@ -178,16 +181,6 @@ def _read_by_base(settings: Settings) -> list[Column]:
         if target in read:
             raise ValueError(f"The base reads the target {target!r}, so it would be given the answer.")
     return list(dict.fromkeys(read))
-
-
-def default_inputs(settings: Settings) -> list[Column]:
-    """Every other column, but for the weights, and a date or name that sets the split: new rows have other ones."""
-    others = [
-        each for each in settings.data.columns if each not in (*settings.target, settings.weights, settings.error_bars)
-    ]
-    frame = settings.data.frame
-    labels = [name for name in settings.split_by if name in frame and column_kind(frame[name]) != "number"]
-    return [each for each in others if each not in labels] or others
 
 
 def _inputs(settings: Settings, read: list[Column]) -> list[Column]:

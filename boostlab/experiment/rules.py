@@ -13,7 +13,7 @@ from numpy.typing import ArrayLike
 from sklearn.base import clone
 
 from boostlab.auto.tuning import BoostedRegressorCV
-from boostlab.experiment.problem import default_inputs
+from boostlab.experiment.roles import default_inputs
 from boostlab.experiment.settings import AUTO, SPECS, Base, Settings
 from boostlab.experiment.source import Column, Keywords, label
 from boostlab.features.targets import TargetTransform, target_transform_name
@@ -142,23 +142,32 @@ def _one_column(settings: Settings, name: str, value: Hashable) -> Keywords:
     return {name: None if value is None else _known_columns(settings, name, [value])[0]}
 
 
+def default_split(source: Source) -> Keywords:
+    """The fields of the split that a user's own table gets until they choose one."""
+    if source.date is None:
+        return {"split": "shuffled", "split_by": (), "split_is_default": True}
+    return {"split": "ordered", "split_by": (source.date,), "split_is_default": True}
+
+
 def _split(settings: Settings, name: str, value: str | None) -> Keywords:
     """Each kind of split keeps its own columns."""
-    split = _plain(settings, name, value or "shuffled")[name]
+    if value is None:
+        return default_split(settings.data)
+    split = _plain(settings, name, value)[name]
     if split == "published" and not settings.data.has_published_split:
         raise ValueError(f"{settings.data.name} has no published split.")
     columns = settings.columns_by_split | {settings.split: settings.split_by}
     # Only groups are usually made of several columns.
     suits = split == "grouped" or (split in ("ordered", "range") and len(settings.split_by) == 1)
     split_by = columns.get(split) or (settings.split_by if suits else ())
-    return {name: split, "split_by": split_by, "columns_by_split": columns}
+    return {name: split, "split_by": split_by, "columns_by_split": columns, "split_is_default": False}
 
 
 def _split_by(settings: Settings, name: str, value: Names) -> Keywords:
     columns = _known_columns(settings, name, value)
-    if columns and settings.split in ("shuffled", "published"):
+    if columns and (settings.split_is_default or settings.split in ("shuffled", "published")):
         return _split(settings, "split", "grouped") | {name: columns}
-    return {name: columns}
+    return {name: columns, "split_is_default": False}
 
 
 def _learner(settings: Settings, name: str, value: str | Regressor | None) -> Keywords:

@@ -109,8 +109,6 @@ class Run:
             self.records = list(self._follow())
             self.band = self._band()
         else:
-            if not self.settings.early_stopping:
-                del arguments["groups"]
             yield from self._fit_stages(self.model.fit_stages(**arguments))
         self.finished = True
 

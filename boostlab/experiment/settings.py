@@ -204,6 +204,7 @@ class Settings:
 
     learner_options: dict[str, Keywords] = field(default_factory=dict)  # by learner
     transformer_options: Keywords = field(default_factory=dict)
+    split_is_default: bool = False  # whether the table chose the split, by having dates or not
     # What was chosen for other targets and kinds of split, to come back with them.
     bases_by_target: dict[Column, Base] = field(default_factory=dict)
     columns_by_split: dict[str, tuple[Column, ...]] = field(default_factory=dict)

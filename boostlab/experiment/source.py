@@ -3,6 +3,7 @@
 import os
 from collections.abc import Hashable
 from dataclasses import dataclass, field
+from functools import cached_property
 from numbers import Integral
 from pathlib import Path
 from typing import Any, TypeAlias
@@ -10,6 +11,7 @@ from typing import Any, TypeAlias
 import numpy as np
 import pandas as pd
 
+from boostlab.boosting.splits import date_column
 from boostlab.datasets import Example, load_example
 from boostlab.datasets.examples import example_name
 from boostlab.features.columns import column_kind
@@ -45,8 +47,18 @@ class Source:
     def columns(self) -> list[Column]:
         return list(self.frame.columns)
 
+    @cached_property
+    def kinds(self) -> dict[Column, str]:
+        return {name: column_kind(column) for name, column in self.frame.items()}
+
     def columns_of(self, *kinds: str) -> list[Column]:
-        return [name for name, column in self.frame.items() if column_kind(column) in kinds]
+        return [name for name, kind in self.kinds.items() if kind in kinds]
+
+    @cached_property
+    def date(self) -> Column | None:
+        """The column whose latest rows are held out, unless the user chooses otherwise."""
+        name = date_column(self.frame)
+        return None if name is None else label(name)
 
     def is_same_table(self, other: "Source") -> bool:
         """Whether the two are one table to the user, perhaps read at different times."""

@@ -4,7 +4,7 @@ import json
 import os
 import shutil
 import tempfile
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TypeAlias
 
@@ -89,6 +89,8 @@ def _document(saved: Saved, objects: Objects) -> Keywords:
     def entry(settings: Settings) -> Keywords:
         values = {name: getattr(settings, name) for name in SPECS} | {k: settings.value(k) for k in settings.nested()}
         needs = {name: _argument(objects, name, values.pop(name)) for name in OBJECTS if not _is_plain(values[name])}
+        if settings.split_is_default and settings.split_by:
+            values["split_is_default"] = True
         table = sources.index(settings.data)
         return {"table": table, "settings": values, "objects": needs, "learners": settings.learner_options}
 
@@ -138,7 +140,9 @@ def _read(document: Keywords, objects: Keywords) -> Saved:
         for learner, options in entry["learners"].items():
             if learner in CATALOGUE:  # another user's own learner is no loss while it is not the one in use
                 start = change(start, learner=learner, **{f"learner__{key}": each for key, each in options.items()})
-        return change(start, **{name: value for name, value in values.items() if name not in ("data", "read_options")})
+        is_default = bool(values.pop("split_is_default", False))
+        changes = {name: value for name, value in values.items() if name not in ("data", "read_options")}
+        return replace(change(start, **changes), split_is_default=is_default)
 
     def pin(entry: Keywords) -> Pin:
         check_number("A pin's stage", entry["stage"] or 0, whole=True, at_least=0)

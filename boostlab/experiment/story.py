@@ -6,6 +6,9 @@ from boostlab.experiment.problem import constants_of, listed
 from boostlab.experiment.run import Run
 
 
+_MOST_NAMED = 4
+
+
 def best_stage(losses: np.ndarray) -> int:
     """The first stage with the lowest loss."""
     return int(np.argmax(losses <= losses.min() * (1 + 1e-9)))
@@ -33,6 +36,7 @@ def story(run: Run, target: int) -> str:
     parts += [
         f"The first stage's out-of-bag R² is {each.oob_score_:.2f}." for each in first if hasattr(each, "oob_score_")
     ]
+    parts += _defaults(run)
     used = {name for formula in settings.formulas for name in constants_of(settings, formula)}
     if settings.formulas and (unused := [name for name in settings.constants or () if name not in used]):
         parts.append(f"The formula does not use {listed(unused)}.")
@@ -42,6 +46,18 @@ def story(run: Run, target: int) -> str:
         parts.append(f"{count:,} {'row' if count == 1 else 'rows'} left out for a blank in {blank}.")
     subject = f"{run.problem.targets[target]}:" if len(run.problem.targets) > 1 and not settings.is_auto else ""
     return " ".join(filter(None, [subject, *parts]))
+
+
+def _defaults(run: Run) -> list[str]:
+    """What the panel chose without being asked."""
+    settings, problem, notes = run.settings, run.problem, []
+    if settings.split_is_default and settings.split_by and problem.has_held_out:
+        notes.append(f"The latest rows by {settings.split_by[0]} are held out.")
+    if problem.unused:
+        names = [f"{name} ({reason})" for name, reason in problem.unused.items()]
+        more = [f"{len(names) - _MOST_NAMED} more"] if len(names) > _MOST_NAMED else []
+        notes.append(f"Left out of the inputs: {listed([*names[:_MOST_NAMED], *more])}.")
+    return notes
 
 
 def verdict_story(run: Run) -> str:

@@ -9,7 +9,7 @@ from ipywidgets import Widget
 
 from boostlab.datasets import EXAMPLES
 from boostlab.experiment.pairs import format_constants, format_pairs, parse_constants, parse_number, parse_pairs
-from boostlab.experiment.problem import default_inputs
+from boostlab.experiment.roles import default_inputs
 from boostlab.experiment.settings import AUTO, SPECS, Base, Labels, Settings
 from boostlab.experiment.source import Column
 from boostlab.learners.catalogue import available_learners
@@ -123,8 +123,8 @@ class Controls:
         field = Choice(self.kit, SPECS[name].option, self._setter(name))
         return Control([field.widget], lambda settings: field.offer(labels(settings), settings.value(name)))
 
-    def _several(self, name: str, offered: Callable[[Settings], list[Column]]) -> Control:
-        field = Several(self.kit, SPECS[name].option, self._setter(name))
+    def _several(self, name: str, offered: Callable[[Settings], list[Column]], put: OnEdit | None = None) -> Control:
+        field = Several(self.kit, SPECS[name].option, put or self._setter(name))
 
         def show(settings: Settings) -> None:
             chosen = settings.value(name)
@@ -139,7 +139,9 @@ class Controls:
         return self._several("features", lambda s: [name for name in s.data.columns if name not in s.target])
 
     def _split_by(self) -> Control:
-        return self._several("split_by", lambda s: [name for name in s.data.columns if name not in s.target])
+        # With the split, as columns alone would mean groups.
+        put = self.guarded(lambda columns: self.commands.update(split=self.settings.split, split_by=columns))
+        return self._several("split_by", lambda s: [name for name in s.data.columns if name not in s.target], put)
 
     def _added(self) -> Control:
         remove = partial(self._setter("added"), ())

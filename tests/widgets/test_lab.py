@@ -207,9 +207,9 @@ def test_the_overfitting_lesson_starts_unsolved():
     assert gain() < -0.05 and gain(max_depth=2, learning_rate=0.03) > 0.05
 
 
-def test_default_inputs_leave_out_what_new_rows_lack():
+def test_an_old_target_does_not_become_an_input():
     lab = Lab(table(), "y", base="old", split="ordered", split_by="day", n_stages=1)
-    assert "day" not in lab.model.columns_ and "kind" in lab.model.columns_
+    assert {"day", "kind"} <= set(lab.model.columns_)
     assert "y" not in lab.update(target="z").model.columns_
 
 
