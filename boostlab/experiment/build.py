@@ -41,12 +41,7 @@ def _applying(settings: Settings, estimator: BaseEstimator, skip: tuple[str, ...
 
 def _line_search(settings: Settings) -> LineSearch | None:
     search = LineSearch(settings.line_search_loss if SPECS["line_search_loss"].applies(settings) else None)
-    parameters = _applying(settings, search, skip=("loss",))
-    search.set_params(**parameters | {"options": None}).check()
-    try:
-        search.set_params(**parameters).check()
-    except ValueError as error:
-        raise ValueError(f"{SPECS['options'].option.label}: {error}") from None
+    search.set_params(**_applying(settings, search, skip=("loss",)))
     return None if search.get_params() == LineSearch().get_params() else search
 
 

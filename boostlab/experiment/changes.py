@@ -19,7 +19,7 @@ from boostlab.names import unknown
 
 _SEARCH_NAMES = {name: "line_search_loss" if name == "loss" else name for name in LineSearch().get_params()}
 _OF_THE_TABLE = [name for name, spec in SPECS.items() if spec.group in ("top", "data", "simulation")]
-_OF_THE_TABLE = [*(name for name in _OF_THE_TABLE if name != "random_state"), "column_transforms"]
+_OF_THE_TABLE = [*(name for name in _OF_THE_TABLE if name != "random_state"), "column_transforms", "monotone"]
 
 
 def check_names(names: Iterable[str]) -> None:
@@ -77,6 +77,8 @@ def for_table(source: Source, old: Settings | None = None) -> Settings:
 def _for_example(settings: Settings, example: Example) -> Settings:
     split = "grouped" if example.groups else "published" if settings.data.has_published_split else "shuffled"
     settings = replace(settings, features=tuple(example.features), split=split, split_by=as_tuple(example.groups))
+    if split == "shuffled":
+        settings = replace(settings, **default_split(settings.data))
     settings = replace(settings, target=as_tuple(example.target), base=as_tuple(example.base) or (None,))
     return replace(settings, noise=example.curve.sigma) if example.curve else settings
 

@@ -7,7 +7,7 @@ from typing import Protocol, runtime_checkable
 import numpy as np
 
 from boostlab.boosting.bases import needs_fit
-from boostlab.experiment.build import Model, build_model
+from boostlab.experiment.build import Model
 from boostlab.experiment.run import Run
 from boostlab.experiment.settings import Base, Settings
 from boostlab.experiment.source import Keywords
@@ -85,7 +85,7 @@ def to_code(run: Run, stage: int) -> str:
     target = problem.targets[0] if len(problem.targets) == 1 else problem.targets
     script.lines += [f"inputs = {list(problem.X.columns)!r}", f"target = {target!r}", ""]
 
-    model, chooses_stage = build_model(settings), settings.is_auto or settings.early_stopping
+    model, chooses_stage = run.unfitted(), settings.is_auto or settings.early_stopping
     if not chooses_stage:
         model.set_params(n_stages=stage)
     script.call(f"model = {script.name(type(model))}", _arguments(script, model))
@@ -130,6 +130,10 @@ def _write_data(script: _Script, settings: Settings) -> None:
         script.lines.append("# `data` is the DataFrame that you gave to Lab.")
     if source.renamed:
         script.lines.append(f"data = data.set_axis({source.columns!r}, axis=1)  # the names as text")
+    coded = {target: source.classes[target] for target in settings.target if source.kinds[target] != "number"}
+    script.lines += ["data = data.copy()"] if coded else []
+    for target, (no, yes) in coded.items():
+        script.lines.append(f"data[{target!r}] = data[{target!r}].map({script.source({no: 0, yes: 1})}).astype(float)")
 
 
 def _write_split(script: _Script, settings: Settings, table: str) -> None:

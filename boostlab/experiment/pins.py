@@ -8,7 +8,7 @@ import pandas as pd
 
 from boostlab.experiment.changes import change
 from boostlab.experiment.run import Run
-from boostlab.experiment.settings import SPECS, Settings
+from boostlab.experiment.settings import AUTO, SPECS, Settings
 from boostlab.experiment.source import Source
 from boostlab.loss.links import IDENTITY
 from boostlab.loss.losses import LOSSES
@@ -50,7 +50,8 @@ def sweepable(settings: Settings) -> list[str]:
 def _spread(settings: Settings, name: str) -> list[object]:
     option = settings.option(name)
     if option.low is None or option.high is None:
-        return [each for each, loss in LOSSES.items() if loss.link is IDENTITY]
+        link = IDENTITY if settings.loss == AUTO else LOSSES[settings.loss].link
+        return [each for each, loss in LOSSES.items() if loss.link is link]
     is_whole = isinstance(option.default, int)
     space = np.geomspace if option.log or (is_whole and option.low > 0) else np.linspace
     values = space(option.low, option.high, _SWEEP_POINTS)
@@ -65,6 +66,8 @@ def describe(name: str, value: object) -> str:
         return SPECS[name].labels[value]
     if name == "added":
         return str(len(value))
+    if isinstance(value, dict):
+        return ", ".join(f"{key} {describe(name, each)}".removesuffix(" none") for key, each in value.items())
     if isinstance(value, tuple | list):
         return ", ".join(describe(name, each) for each in value) or "none"
     if isinstance(value, float):

@@ -6,12 +6,12 @@ import numpy as np
 import pandas as pd
 
 from boostlab.aliases import Array, Rows
+from boostlab.boosting.legacy import columns_read
 from boostlab.boosting.splits import make_splitter
 from boostlab.datasets import Curve
 from boostlab.experiment.roles import default_inputs, labels_of
 from boostlab.experiment.settings import SPECS, Settings
-from boostlab.experiment.source import Column, Keywords
-from boostlab.features.columns import column_kind
+from boostlab.experiment.source import Column, Keywords, label
 from boostlab.formula.expression import CONSTANTS, parse
 from boostlab.formula.model import Formula, column_positions
 from boostlab.inputs import as_numbers, as_weights, require_finite
@@ -33,6 +33,7 @@ class Problem:
     Y: Array
     targets: list[Column]
     weight: Array | None
+    exposure: Array | None
     groups: pd.DataFrame | None  # the values that define the split
     needed: list[Column]  # a row with a blank in one of these columns is left out
     read_by_base: list[Column]
@@ -87,17 +88,10 @@ def make_problem(settings: Settings, previous: Problem | None = None) -> Problem
     key = (settings.data, read, *(getattr(settings, name) for name in _SHAPING))
     if previous is not None and previous.key == key:
         return previous
-    curve, targets = curve_of(settings), list(settings.target)
-    frame = settings.data.frame
-    if curve:
-        frame = curve.sample(settings.random_state)
-        if settings.added:
-            frame = pd.concat([frame, pd.DataFrame(settings.added, columns=["x", "y"])], ignore_index=True)
-    weighting = [each for each in (settings.weights, settings.error_bars) if each is not None]
-    needed = list(dict.fromkeys([*targets, *read, *weighting, *settings.split_by]))
-    for target in targets:
-        if column_kind(frame[target]) != "number":
-            raise ValueError(f"The target {target!r} holds text or dates. Boosting predicts numbers.")
+    frame, targets = _frame(settings), list(settings.target)
+    weighting = list(dict.fromkeys(each for each in (settings.weights, settings.error_bars) if each is not None))
+    exposed = [] if settings.exposure is None else [settings.exposure]
+    needed = list(dict.fromkeys([*targets, *read, *exposed, *weighting, *settings.split_by]))
     usable = np.flatnonzero(frame[needed].notna().all(axis=1))
     if not usable.size:
         raise ValueError(f"Every row has a blank in one of {', '.join(map(repr, needed))}.")
@@ -107,18 +101,46 @@ def make_problem(settings: Settings, previous: Problem | None = None) -> Problem
     def columns(names: list[Column]) -> pd.DataFrame:
         return frame[names].iloc[positions]
 
-    X = columns(_inputs(settings, read))
-    Y = np.asfortranarray(as_numbers(columns(targets), X, "The target"))
-    weight = _weights(settings, columns(list(dict.fromkeys(weighting))), X)
-    groups = columns(list(settings.split_by)) if settings.split_by else None
-    units = settings.data.example.units if settings.data.example else {}
-    unused = {name: why for name, why in labels_of(settings).items() if name not in X}
-    return Problem(key, frame, positions, len(train), X, Y, targets, weight, groups, needed, read, unused, units, curve)
+    X = columns(_inputs(settings, [*read, *exposed]))
+    return Problem(
+        key=key,
+        frame=frame,
+        positions=positions,
+        n_train=len(train),
+        X=X,
+        Y=np.asfortranarray(as_numbers(columns(targets), X, "The target")),
+        targets=targets,
+        weight=_weights(settings, columns(weighting), X),
+        exposure=as_numbers(columns(exposed), X, "The exposure")[:, 0] if exposed else None,
+        groups=columns(list(settings.split_by)) if settings.split_by else None,
+        needed=needed,
+        read_by_base=read,
+        unused={name: reason for name, reason in labels_of(settings).items() if name not in X},
+        units=settings.data.example.units if settings.data.example else {},
+        curve=curve_of(settings),
+    )
+
+
+def _frame(settings: Settings) -> pd.DataFrame:
+    """The table, freshly drawn if it is simulated, with numbers in its targets."""
+    source = settings.data
+    if curve := curve_of(settings):
+        frame, added = curve.sample(settings.random_state), pd.DataFrame(settings.added, columns=["x", "y"])
+        return pd.concat([frame, added], ignore_index=True) if settings.added else frame
+    frame = source.frame
+    for target in settings.target:
+        if source.kinds[target] == "number":
+            continue
+        if target not in source.classes:
+            raise ValueError(f"The target {target!r} holds text or dates. It needs numbers, or two classes.")
+        frame = frame.copy(deep=False)
+        frame[target] = source.numbers(target)
+    return frame
 
 
 def _check_columns(settings: Settings) -> None:
     """Settings outlive a change of reading options, which may rename the columns."""
-    for name in ("target", "features", "weights", "error_bars", "split_by"):
+    for name in ("target", "features", "weights", "error_bars", "exposure", "split_by"):
         chosen = getattr(settings, name)
         for column in chosen if isinstance(chosen, tuple) else [chosen]:
             if column is not None and column not in settings.data.frame:
@@ -176,7 +198,7 @@ def _read_by_base(settings: Settings) -> list[Column]:
             if isinstance(base, str):  # here, so that the command finds a mistake before any fit
                 Formula(base, dict.fromkeys(constants_of(settings, base), 1.0)).check(frame.head(1))
         else:
-            read += [name for name in getattr(base, "feature_names_in_", ()) if name in frame.columns]
+            read += map(label, columns_read(base, frame))
     for target in settings.target:
         if target in read:
             raise ValueError(f"The base reads the target {target!r}, so it would be given the answer.")

@@ -5,7 +5,6 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from boostlab.boosting.scores import METRICS
 from boostlab.experiment.problem import SIDES
 from boostlab.experiment.run import Run
 from boostlab.features.columns import column_kind, column_labels, column_numbers
@@ -14,7 +13,7 @@ _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r", "\n")
 
 
 def scores(run: Run, stage: int) -> pd.DataFrame:
-    """The `METRICS` of the base and of `stage`, by target and side."""
+    """The scores of the base and of `stage`, by target and side."""
     rows = {
         (target, side, model): run.records[at].scores[i, j]
         for j, target in enumerate(run.problem.targets)
@@ -22,7 +21,7 @@ def scores(run: Run, stage: int) -> pd.DataFrame:
         for model, at in (("base", 0), ("boosted", stage))
     }
     index = pd.MultiIndex.from_tuples(rows, names=["target", "split", "model"])
-    return pd.DataFrame(list(rows.values()), index=index, columns=list(METRICS))
+    return pd.DataFrame(list(rows.values()), index=index, columns=list(run.metrics))
 
 
 def residuals(run: Run, stage: int) -> pd.DataFrame:

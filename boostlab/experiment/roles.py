@@ -7,7 +7,6 @@ import numpy as np
 
 from boostlab.experiment.settings import Settings
 from boostlab.experiment.source import Column, Source, label
-from boostlab.features.columns import column_numbers
 from boostlab.features.identifiers import group_labels, row_identifiers
 
 _found: WeakKeyDictionary[Source, dict[Hashable, dict[Column, str]]] = WeakKeyDictionary()  # every render asks
@@ -32,13 +31,13 @@ def labels_of(settings: Settings) -> dict[Column, str]:
 
 
 def _without_a_role(settings: Settings) -> list[Column]:
-    taken = {*settings.target, settings.weights, settings.error_bars}
+    taken = {*settings.target, settings.weights, settings.error_bars, settings.exposure}
     return [name for name in settings.data.columns if name not in taken]
 
 
 def _find_labels(source: Source, targets: tuple[Column, ...], groups: list[Column]) -> dict[Column, str]:
     frame = source.frame
-    numbers = [column_numbers(frame[name], "number") for name in targets if source.kinds.get(name) == "number"]
+    numbers = [source.numbers(name) for name in targets if name in source.possible_targets]
     if not numbers:  # the fit will say what is wrong with the target
         return {}
     Y = np.column_stack(numbers)

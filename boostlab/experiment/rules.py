@@ -15,7 +15,7 @@ from sklearn.base import clone
 from boostlab.auto.tuning import BoostedRegressorCV
 from boostlab.experiment.roles import default_inputs
 from boostlab.experiment.settings import AUTO, SPECS, Base, Settings
-from boostlab.experiment.source import Column, Keywords, label
+from boostlab.experiment.source import Column, Keywords, Source, label
 from boostlab.features.targets import TargetTransform, target_transform_name
 from boostlab.features.transforms import Transforms, transform_name
 from boostlab.formula.expression import CONSTANTS

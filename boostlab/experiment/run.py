@@ -10,16 +10,17 @@ import numpy as np
 import pandas as pd
 
 from boostlab.aliases import Array
-from boostlab.boosting.scores import residual_scores, spread
 from boostlab.boosting.stages import Stage
-from boostlab.experiment.build import build_model
+from boostlab.experiment.build import Model, build_model
 from boostlab.experiment.changes import change
+from boostlab.experiment.metrics import Scorer, metrics_for
 from boostlab.experiment.problem import Problem, make_problem
-from boostlab.experiment.settings import Settings
+from boostlab.experiment.settings import AUTO, Settings
 from boostlab.features.columns import column_kind
+from boostlab.inputs import refuse_rows
 from boostlab.loss.base import Loss
 from boostlab.loss.links import IDENTITY
-from boostlab.loss.losses import choose_loss
+from boostlab.loss.losses import LOSSES, choose_loss, make_loss
 from boostlab.loss.measure import Measure
 from boostlab.loss.residual import Pinball, Squared
 
@@ -61,7 +62,9 @@ class Run:
 
     def __init__(self, settings: Settings, problem: Problem) -> None:
         self.settings, self.problem = settings, problem
-        self.model = build_model(settings)
+        self.loss = _chosen_loss(settings, problem)  # its name
+        self.metrics = metrics_for(LOSSES[self.loss])  # the last axis of the scores
+        self.model = self.unfitted()
         self.rows = _plotted_rows(problem, settings)
         self.n_train = int(np.searchsorted(self.rows, problem.n_train))
         self.grid = _grid(problem)
@@ -90,6 +93,10 @@ class Run:
     def binned_rows(self) -> Array:
         """Rare events need many more rows than can be plotted. There are none if no target is binned."""
         return _binned_rows(self.problem, self.settings) if any(self._binned_targets) else np.arange(0)
+
+    def unfitted(self) -> Model:
+        """The same model anew. Its loss stays the one chosen on all rows, whichever it is then fitted to."""
+        return build_model(self.settings).set_params(loss=self.loss)
 
     def stack(self, name: str) -> Array:
         """One field of the records, with stages on the first axis."""
@@ -128,18 +135,19 @@ class Run:
         problem = self.problem
         weights = [None if problem.weight is None else problem.weight[side] for side in problem.sides]
         sides = [(i, side, weights[i]) for i, side in enumerate(problem.sides) if len(problem.Y[side])]
-        spreads = {i: [spread(y[side], weight) for y in problem.Y.T] for i, side, weight in sides}
         curves = None if self.grid is None else self.model.staged_predict(self.grid)
+        scorers: dict[tuple[int, int], Scorer] = {}
         for prediction in self.model.staged_predict(problem.X):
             prediction = prediction.reshape(problem.Y.shape)
             residuals, train = problem.Y - prediction, problem.sides[0]
             columns = zip(self.model.losses_, problem.Y[train].T, prediction[train].T, strict=True)
             self.measures = measures = self.measures or [Measure.at_base(*each, weights[0]) for each in columns]
-            scores, losses = np.full((2, len(measures), 5), np.nan), np.full((2, len(measures)), np.nan)
+            scores, losses = np.full((2, len(measures), len(self.metrics)), np.nan), np.full((2, len(measures)), np.nan)
             for i, side, weight in sides:
                 for j, d in enumerate(residuals.T):
-                    scores[i, j] = residual_scores(d[side], spreads[i][j], weight)
-                    losses[i, j] = measures[j].mean(problem.Y[side, j], prediction[side, j], weight)
+                    if (i, j) not in scorers:
+                        scorers[i, j] = Scorer(measures[j], problem.Y[side, j], weight)
+                    scores[i, j], losses[i, j] = scorers[i, j](prediction[side, j], d[side])
             curve = None if curves is None else next(curves).reshape(_GRID_POINTS, -1)
             yield Record(residuals[self.rows], scores, losses, curve, prediction[self.binned_rows].astype(np.float32))
 
@@ -176,10 +184,25 @@ class Run:
 
 def base_alone(settings: Settings) -> Run:
     """A finished run of no stages, which waits for no learner."""
-    plain = change(settings, learner="linear", n_stages=0, early_stopping=False, transformer=None)
+    plain = change(settings, learner="linear", n_stages=0, early_stopping=False, transformer=None, monotone=None)
     run = Run(plain, make_problem(plain))
     list(run.fit())
     return run
+
+
+def _chosen_loss(settings: Settings, problem: Problem) -> str:
+    model = build_model(settings)
+    if settings.loss == AUTO:
+        return model.choose_loss(problem.X, problem.Y, problem.weight)
+    loss = make_loss(settings.loss)
+    outside = np.any([loss.outside(y) for y in problem.Y.T], axis=0)  # the fit would look only at the training rows
+    refuse_rows(
+        outside,
+        problem.X,
+        f"With loss={loss.name!r} the target must be {loss.domain}, but it is not",
+        "Choose another loss.",
+    )
+    return settings.loss
 
 
 def _plotted_rows(problem: Problem, settings: Settings) -> Array:

@@ -10,7 +10,9 @@ from boostlab.features import TARGET_TRANSFORMS, TRANSFORMS
 from boostlab.features.targets import TargetTransform
 from boostlab.features.transforms import Transforms
 from boostlab.learners.entries import CATALOGUE, DEFAULT
+from boostlab.loss.base import Loss
 from boostlab.loss.line_search import DEFAULT_SOLVER, SOLVERS
+from boostlab.loss.links import LOG
 from boostlab.loss.losses import LOSSES
 from boostlab.options import Option
 from boostlab.protocols import Predictor, Regressor
@@ -103,8 +105,20 @@ def _loss_takes(parameter: str) -> Condition:
     return applies
 
 
+def _takes_power(s: "Settings") -> bool:
+    return _loss_takes("power")(s) or (s.loss == AUTO and s.power != SPECS["power"].option.default)
+
+
+def _takes_exposure(s: "Settings") -> bool:
+    return _real(s) and (s.exposure is not None or s.loss == AUTO or LOSSES[s.loss].link is LOG)
+
+
+def title(loss: type[Loss]) -> str:
+    return f"{loss.label[0].upper()}{loss.label[1:]}"
+
+
 def _losses() -> Labels:
-    return {name: f"{loss.label[0].upper()}{loss.label[1:]} ({name})" for name, loss in LOSSES.items()}
+    return {name: f"{title(loss)} ({name})" for name, loss in LOSSES.items()}
 
 
 def _learners() -> Labels:
@@ -134,6 +148,9 @@ class Settings:
     weights: Column | None = _setting(None, "Weights", "A column that says how much each row counts.", "data", _real)
     error_bars: Column | None = _setting(None, "Error bars",
         "A column of standard errors. Each row counts as one over its square.", "data", _real)
+    exposure: Column | None = _setting(None, "Exposure",
+        "A column such as years at risk. Predictions are proportional to it, and the base is a rate for one unit.",
+        "data", _takes_exposure)
     split: str = _setting("shuffled", "Hold out",
         "Which rows are kept from the fit, to test it. The verdict splits the same way.", "data",
         labels=lambda: SPLITS)
@@ -157,8 +174,11 @@ class Settings:
 
     learner: str | Regressor = _setting(DEFAULT, "Learner", "What each stage fits to the remaining error.", "main",
         labels=_learners)
-    loss: str = _setting("ls", "Loss", "How errors are counted. Absolute error and Huber resist outliers.", "main",
-        labels=_losses)
+    loss: str = _setting(AUTO, "Loss",
+        "How errors are counted. Automatic sees counts and probabilities; absolute error and Huber resist outliers.",
+        "main", labels=lambda: {AUTO: "Automatic", **_losses()})
+    power: float = _setting(1.5, "Tweedie power", "Near 1 is like Poisson, and near 2 like gamma.", "main",
+        _takes_power, low=1.01, high=1.99)
     quantile: float = _setting(0.9, "Quantile level", "The share of rows that should lie below the prediction.", "main",
         _loss_takes("quantile"), low=0.01, high=0.99)
     n_stages: int = _setting(100, "Stages", "How many corrections are added to the base.", "main", _manual,
@@ -166,6 +186,8 @@ class Settings:
     learning_rate: float = _setting(0.1, "Learning rate", "The share of each correction that is kept.", "main", _manual,
         low=0.01, high=1, log=True)
 
+    monotone: dict[Column, int] | None = _setting(None, "Monotone in",
+        "Keep the correction rising (1) or falling (-1) with an input.", "learning")
     subsample: float = _setting(1.0, "Subsample", "The share of training rows that each stage sees.", "learning",
         _manual, low=0.1, high=1)
     rescale: bool = _setting(True, "Rescale residuals",

@@ -14,7 +14,7 @@ import pandas as pd
 from boostlab.boosting.splits import date_column
 from boostlab.datasets import Example, load_example
 from boostlab.datasets.examples import example_name
-from boostlab.features.columns import column_kind
+from boostlab.features.columns import column_kind, column_numbers
 from boostlab.inputs import as_table
 from boostlab.tables import read_table
 
@@ -53,6 +53,25 @@ class Source:
 
     def columns_of(self, *kinds: str) -> list[Column]:
         return [name for name, kind in self.kinds.items() if kind in kinds]
+
+    @cached_property
+    def classes(self) -> dict[Column, list[object]]:
+        """The text columns that hold two values, such as no and yes. As a target, the second counts as 1."""
+        # The first rows rule out most columns at little cost.
+        names = [name for name in self.columns_of("text") if self.frame[name].iloc[:1000].nunique() <= 2]
+        values = {name: sorted(self.frame[name].dropna().unique().tolist(), key=str) for name in names}
+        return {name: pair for name, pair in values.items() if len(pair) == 2}
+
+    @property
+    def possible_targets(self) -> list[Column]:
+        return [name for name, kind in self.kinds.items() if kind == "number" or name in self.classes]
+
+    def numbers(self, name: Column) -> np.ndarray:
+        """One of the `possible_targets` as floats."""
+        column = self.frame[name]
+        if name in self.classes:
+            return np.where(column.isna(), np.nan, column.isin(self.classes[name][1:]))
+        return column_numbers(column, "number")
 
     @cached_property
     def date(self) -> Column | None:

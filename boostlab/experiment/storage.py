@@ -89,6 +89,7 @@ def _document(saved: Saved, objects: Objects) -> Keywords:
     def entry(settings: Settings) -> Keywords:
         values = {name: getattr(settings, name) for name in SPECS} | {k: settings.value(k) for k in settings.nested()}
         needs = {name: _argument(objects, name, values.pop(name)) for name in OBJECTS if not _is_plain(values[name])}
+        values["monotone"] = list((settings.monotone or {}).items())  # as keys, whole numbers would turn into text
         if settings.split_is_default and settings.split_by:
             values["split_is_default"] = True
         table = sources.index(settings.data)

@@ -4,9 +4,16 @@ import numpy as np
 
 from boostlab.experiment.problem import constants_of, listed
 from boostlab.experiment.run import Run
-
+from boostlab.experiment.settings import AUTO
+from boostlab.loss.losses import LOSSES, choose_loss
 
 _MOST_NAMED = 4
+_SUITS = {
+    "log_loss": "is 0 or 1",
+    "poisson": "holds counts",
+    "tweedie": "holds amounts that can be zero",
+    "gamma": "holds amounts above zero, with an exposure",
+}
 
 
 def best_stage(losses: np.ndarray) -> int:
@@ -29,14 +36,14 @@ def story(run: Run, target: int) -> str:
         parts.append("This is the base alone.")
     else:
         parts.append(_stalled(run, target) or _course(run, target))
-    if settings.loss == "quantile" and run.problem.has_held_out:
+    if run.loss == "quantile" and run.problem.has_held_out:
         below = (run.records[-1].residuals[run.n_train :, target] <= 0).mean()
         parts.append(f"{below:.0%} of the plotted held-out rows lie below the fit; the aim is {settings.quantile:.0%}.")
     first = run.model.expansions_[target].learners[:1]
     parts += [
         f"The first stage's out-of-bag R² is {each.oob_score_:.2f}." for each in first if hasattr(each, "oob_score_")
     ]
-    parts += _defaults(run)
+    parts += [*_defaults(run), *(run.model.monotone_notes_ if settings.monotone else ())]
     used = {name for formula in settings.formulas for name in constants_of(settings, formula)}
     if settings.formulas and (unused := [name for name in settings.constants or () if name not in used]):
         parts.append(f"The formula does not use {listed(unused)}.")
@@ -51,6 +58,11 @@ def story(run: Run, target: int) -> str:
 def _defaults(run: Run) -> list[str]:
     """What the panel chose without being asked."""
     settings, problem, notes = run.settings, run.problem, []
+    for target in settings.target:
+        if settings.data.kinds[target] != "number":
+            notes.append(f"The prediction is the probability that {target} is “{settings.data.classes[target][1]}”.")
+    if settings.loss == AUTO and (reason := _why_this_loss(run)):
+        notes.append(f"The loss is {LOSSES[run.loss].label} ({run.loss}), as {reason}.")
     if settings.split_is_default and settings.split_by and problem.has_held_out:
         notes.append(f"The latest rows by {settings.split_by[0]} are held out.")
     if problem.unused:
@@ -58,6 +70,17 @@ def _defaults(run: Run) -> list[str]:
         more = [f"{len(names) - _MOST_NAMED} more"] if len(names) > _MOST_NAMED else []
         notes.append(f"Left out of the inputs: {listed([*names[:_MOST_NAMED], *more])}.")
     return notes
+
+
+def _why_this_loss(run: Run) -> str:
+    """Nothing for plain measurements, whose squared error the Loss control names."""
+    if run.loss in _SUITS:
+        return f"the target {_SUITS[run.loss]}"
+    suited = choose_loss(run.problem.Y)
+    if suited == run.loss:
+        return ""
+    is_transformed = run.settings.target_transformer is not None
+    return "the target is transformed" if is_transformed else f"the base leaves the range of {LOSSES[suited].label}"
 
 
 def verdict_story(run: Run) -> str:

@@ -8,7 +8,6 @@ import numpy as np
 from boostlab.evaluation.bias_variance import bias_variance
 from boostlab.evaluation.compare import compare
 from boostlab.evaluation.importances import staged_importances
-from boostlab.experiment.build import build_model
 from boostlab.experiment.problem import split_kind
 from boostlab.experiment.run import Run
 
@@ -27,7 +26,7 @@ def _importances(run: Run, progress: Any) -> Any:
 def _bias_variance(run: Run, progress: Any) -> Any:
     settings, problem = run.settings, run.problem
     common = {"n_repeats": _REPEATS, "n_test": 200, "random_state": settings.random_state, "progress": progress}
-    model = build_model(settings)
+    model = run.unfitted()
     if problem.curve:
         return bias_variance(model.set_params(split=None), problem.curve, **common)
     rows = np.arange(len(problem.X))
@@ -40,7 +39,7 @@ def _verdict(run: Run, progress: Any) -> Any:
     settings, problem = run.settings, run.problem
     arguments = problem.arguments(np.argsort(problem.positions))
     options = {"split": split_kind(settings), "random_state": settings.random_state, "progress": progress}
-    return compare(build_model(settings), **arguments, **options)
+    return compare(run.unfitted(), **arguments, **options)
 
 
 def _learning_curve(run: Run, progress: Any) -> Any:

@@ -13,6 +13,7 @@ from boostlab.experiment.roles import default_inputs
 from boostlab.experiment.settings import AUTO, SPECS, Base, Labels, Settings
 from boostlab.experiment.source import Column
 from boostlab.learners.catalogue import available_learners
+from boostlab.loss.losses import LOSSES
 from boostlab.options import Option
 from boostlab.widgets.commands import Commands
 from boostlab.widgets.fields import Choice, Field, OnEdit, Readouts, Several, Slider, Typed
@@ -132,8 +133,16 @@ class Controls:
 
         return Control([field.widget], show)
 
+    def _loss(self) -> Control:
+        def labels(settings: Settings) -> Labels:
+            run, offered = self.session.run, SPECS["loss"].labels
+            is_chosen = run is not None and run.settings.loss == AUTO and settings.loss == AUTO
+            return {**offered, AUTO: f"Auto: {LOSSES[run.loss].label}"} if run and is_chosen else offered
+
+        return self._choice("loss", labels)
+
     def _target(self) -> Control:
-        return self._several("target", lambda settings: settings.data.columns_of("number"))
+        return self._several("target", lambda settings: settings.data.possible_targets)
 
     def _features(self) -> Control:
         return self._several("features", lambda s: [name for name in s.data.columns if name not in s.target])
@@ -168,7 +177,7 @@ class Controls:
         def show(settings: Settings) -> None:
             is_fixed = len(settings.target) > 1 or settings.data.simulated
             offered = (
-                settings.target if is_fixed else dict.fromkeys([*settings.data.columns_of("number"), *settings.target])
+                settings.target if is_fixed else dict.fromkeys([*settings.data.possible_targets, *settings.target])
             )
             field.offer(_labelled(offered), settings.target[self._shown(settings)])
 
@@ -213,8 +222,15 @@ class Controls:
         return Control([choice.widget, typed.widget], show)
 
     def _column_transforms(self) -> Control:
-        """One dropdown picks the column, and the other sets its transform."""
-        spec = SPECS["column_transforms"]
+        labels = {**SPECS["column_transforms"].labels, None: "As the others"}
+        return self._by_column("column_transforms", "Its transform", labels, ("number", "date"))
+
+    def _monotone(self) -> Control:
+        return self._by_column("monotone", "Its direction", {None: "Free", 1: "Rising", -1: "Falling"}, ("number",))
+
+    def _by_column(self, name: str, title: str, labels: Labels, kinds: tuple[str, ...]) -> Control:
+        """One dropdown picks an input, and the other sets its value."""
+        option = SPECS[name].option
         picked: Column | None = None
 
         def pick(value: Column) -> None:
@@ -222,21 +238,23 @@ class Controls:
             picked = value
             show(self.settings)
 
+        def put(value: Hashable) -> None:
+            self.commands.update(**{name: {**dict(self.settings.value(name) or ()), picked: value}})
+
         def show(settings: Settings) -> None:
             nonlocal picked
-            given, inputs = dict(settings.column_transforms), settings.features or settings.data.columns
-            names = [n for n in settings.data.columns_of("number", "date") if n in inputs and n not in settings.target]
+            given, inputs = dict(settings.value(name) or ()), set(settings.features or settings.data.columns)
+            offered = [
+                each for each in settings.data.columns_of(*kinds) if each in inputs and each not in settings.target
+            ]
+            names = {each: str(each) for each in offered} | {each: f"{each}: {labels[given[each]]}" for each in given}
             picked = picked if picked in names else next(iter(names), None)
-            labels = {name: f"{name}: {given[name]}" if name in given else str(name) for name in names}
-            column.offer(labels or {None: "None"}, picked)
-            transform.offer({**spec.labels, None: "As the others"}, given.get(picked))
+            column.offer(names or {None: "None"}, picked)
+            choice.offer(labels, given.get(picked))
 
-        def put(name: str | None) -> None:
-            self.commands.update(column_transforms={**dict(self.settings.column_transforms), picked: name})
-
-        column = Choice(self.kit, spec.option, self.guarded(pick))
-        transform = Choice(self.kit, replace(spec.option, label="Its transform"), self.guarded(put))
-        return Control([column.widget, transform.widget], show)
+        column = Choice(self.kit, option, self.guarded(pick))
+        choice = Choice(self.kit, replace(option, label=title), self.guarded(put))
+        return Control([column.widget, choice.widget], show)
 
 
 def _offered(name: str, settings: Settings) -> Labels:

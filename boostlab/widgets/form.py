@@ -74,7 +74,8 @@ class Form:
             self._shown = ()
             files.forget_unread()
         self._was_refused = bool(session.refusal)
-        state = (session.settings, session.look.shown_target, self.commands.lesson, self.open, files.reading())
+        loss = session.run and (session.run.settings.loss, session.run.loss)
+        state = (session.settings, loss, session.look.shown_target, self.commands.lesson, self.open, files.reading())
         # Only on a change, or the worker's news would drag a slider back from under the user's hand.
         if state != self._shown:
             self._shown = state
@@ -125,7 +126,7 @@ def _is_wanted(name: str, wanted: Collection[str]) -> bool:
     """Whether a `controls=` list asks for a control, by its name or by a name that stands for it."""
     if name == "target":
         return False
-    stands_for = {"shown_target": "target", "constants": "base", "quantile": "loss"}.get(name)
+    stands_for = {"shown_target": "target", "constants": "base", "quantile": "loss", "power": "loss"}.get(name)
     is_search = "line_search" in wanted and name in SPECS and SPECS[name].group == "search"
     return is_search or any(each in wanted for each in (name, name.partition("__")[2], stands_for))
 

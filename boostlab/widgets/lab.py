@@ -1,5 +1,6 @@
 """Lab: the panel, as Python sees it."""
 
+import time
 import warnings
 from collections.abc import Hashable
 from contextlib import suppress
@@ -29,7 +30,7 @@ from boostlab.options import check_number
 from boostlab.widgets.commands import Commands
 from boostlab.widgets.front_end import can_use_threads, note_display
 from boostlab.widgets.picture import picture
-from boostlab.widgets.session import Session
+from boostlab.widgets.session import COMPILING, Session
 
 if TYPE_CHECKING:
     from ipywidgets import Box
@@ -109,8 +110,10 @@ class Lab(Commands):
     def _first_fit(self) -> None:
         with suppress(KeyboardInterrupt):  # it acts as Stop, or the stages already fitted would be out of reach
             self.session.resume()
-            if self._is_small:
-                self.session.worker.idle.wait(_FIRST_FIT_SECONDS)
+            deadline = time.monotonic() + (_FIRST_FIT_SECONDS if self._is_small else 0)
+            while time.monotonic() < deadline and not self.session.worker.idle.wait(0.02):
+                if self.session.run and self.session.activity == COMPILING:  # the base is all there will be for now
+                    break
 
     @property
     def _is_small(self) -> bool:

@@ -26,6 +26,7 @@ from boostlab.widgets.worker import Job, Worker
 
 P, T = ParamSpec("P"), TypeVar("T")
 STOPPED_EARLY = "Stopped before there was a model. Press Resume, or call resume(), to start again."
+COMPILING = ("Compiling the tree kernels. This takes a few seconds, once", 0.0)
 _STARTING = ("Fitting", 0.0)
 _PAUSE = 0.1  # seconds between updates; more of them trip the server's rate limit
 _QUIET = 0.25  # seconds between reports of progress
@@ -329,7 +330,7 @@ class Session:
     def _fit(self, fit: Fit) -> None:
         if not is_compiled() and fit.settings.learner in ("histogram_tree", "auto"):
             with self.changing():
-                self.activity = ("Compiling the tree kernels. This takes a few seconds, once", 0.0)
+                self.activity = COMPILING
         try:
             fit.advance(partial(self._report_fit, fit, time.monotonic()), self._good.problem if self._good else None)
         finally:
@@ -342,7 +343,10 @@ class Session:
         # A quick fit ends even if overtaken, so that the charts follow a slider while it moves.
         if fit.stop.is_set() or (fit is not self.fit and now > began + _PAUSE):
             raise Cancelled
-        if fit is self.fit and now > max(began, self._told) + _QUIET:
+        if fit is self.fit and self.activity == COMPILING and not done and fit.run and fit.run.records:
+            with self.changing():  # the base can be looked at while the first stage waits for the compiler
+                self.run = fit.run
+        elif fit is self.fit and now > max(began, self._told) + _QUIET:
             with self.changing():
                 has_stages = bool(fit.run and fit.run.records)
                 label = f"Fitting stage {done} of {total}" if has_stages else "Auto is trying learners"
