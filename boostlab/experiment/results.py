@@ -1,5 +1,6 @@
 """A run's results as tables."""
 
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -8,6 +9,7 @@ import pandas as pd
 from boostlab.experiment.problem import SIDES
 from boostlab.experiment.run import Run
 from boostlab.features.columns import column_kind, column_labels, column_numbers
+from boostlab.inputs import BadRows
 
 _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r", "\n")
 
@@ -59,21 +61,37 @@ def predictions(run: Run, stage: int, frame: pd.DataFrame) -> pd.DataFrame:
     if missing:
         raise ValueError(f"The new table lacks columns that the model needs: {', '.join(map(repr, missing))}.")
     X = frame[problem.X.columns].reset_index(drop=True)
-    usable = X[problem.read_by_base].notna().all(axis=1)
-    if not usable.any():
-        raise ValueError("Every new row has a blank in a column that the base reads.")
-    parts = model.decompose(X[usable]).reindex(X.index)
+    why_blank = pd.Series("", index=X.index, dtype=object)
+    for name in problem.read_by_base:
+        why_blank[X[name].isna()] = f"{name} is blank"
+    parts = _where_possible(model.decompose, X, why_blank)
     if isinstance(parts.columns, pd.MultiIndex):
         parts.columns = [f"{part} {target}" for part, target in parts.columns]
     outside = pd.Series("", index=X.index, dtype=object)
     for name, seen in problem.X.iloc[: problem.n_train].items():
         outside[_is_outside(X[name], seen)] += f"{name}; "
-    return _beside(frame, parts.assign(outside_training_range=outside.str.removesuffix("; ")))
+    return _beside(frame, parts.assign(outside_training_range=outside.str.removesuffix("; "), why_blank=why_blank))
+
+
+def _where_possible(
+    predict: Callable[[pd.DataFrame], pd.DataFrame], X: pd.DataFrame, why_blank: pd.Series
+) -> pd.DataFrame:
+    """Predictions for the rows that have no reason to be blank. Those that the model refuses gain one."""
+    while len(rows := np.flatnonzero(why_blank == "")):
+        try:
+            return predict(X.iloc[rows]).reindex(X.index)
+        except BadRows as error:
+            why_blank.iloc[rows[error.rows]] = error.problem
+    raise ValueError(f"No new row can be predicted. In the first, {why_blank.iloc[0]}.")
 
 
 def predictions_summary(table: pd.DataFrame) -> str:
     outside = (table["outside_training_range"] != "").sum()
-    return f"Predicted {len(table):,} rows; {outside:,} lie outside the training range."
+    reasons = table["why_blank"][table["why_blank"] != ""]
+    summary = f"Predicted {len(table) - len(reasons):,} of {len(table):,} rows; {outside:,} outside the training range."
+    if reasons.empty:
+        return summary
+    return f"{summary} {len(reasons):,} {'is' if len(reasons) == 1 else 'are'} blank: {reasons.iloc[0]}."
 
 
 def _is_outside(new: pd.Series, seen: pd.Series) -> np.ndarray:

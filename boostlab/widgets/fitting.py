@@ -49,6 +49,8 @@ class Fit:
                 self._stages = self.run.fit(report)
             run = self.run
             run.stopped = run.paused = False
+            run.explanations.clear()  # they, and the importances, end at the stage where it was stopped
+            run.studies.pop("importances", None)
             for _ in self._stages:
                 if run.last < self.settings.n_stages:
                     report(run.last, self.settings.n_stages)

@@ -2,7 +2,7 @@
 
 import time
 import warnings
-from collections.abc import Hashable
+from collections.abc import Hashable, Iterable, Mapping
 from contextlib import suppress
 from enum import Enum
 from pathlib import Path
@@ -12,6 +12,7 @@ import numpy as np
 import pandas as pd
 
 from boostlab.charts import exports
+from boostlab.charts.pages import class_page
 from boostlab.charts.view_data import ViewData
 from boostlab.charts.views import build_scene
 from boostlab.evaluation.compare import Comparison
@@ -230,13 +231,22 @@ class Lab(Commands):
         """Python that defines `model`, the shown model. A DataFrame given as data is called `data` in it."""
         return to_code(self._current_run, self.stage)
 
-    def export(self, path: File, view: str | None = None) -> None:
+    def export(
+        self, path: File, view: str | None = None, *, vary: Mapping[str, Iterable[object]] | None = None
+    ) -> None:
         """Write a view (.png, .svg, .pdf), its stages (.gif), the rows (.csv), a report (.html) or the code (.py).
 
+        With `vary`, such as ``{"max_depth": [1, 3, 5]}``, the report is a page in which those settings can be changed.
         After a failed change it writes the last good run, and warns of that.
         """
+        kind = Path(path).suffix.lower().removeprefix(".")
+        if vary is not None and kind != "html":
+            raise ValueError(f"vary makes a web page, so the name must end in .html, unlike {Path(path).name!r}.")
         data = self._view_data(view)
-        self._write(path, exports.render(Path(path).suffix.lower().removeprefix("."), data, self.stage))
+        if vary is None:
+            self._write(path, exports.render(kind, data, self.stage))
+        else:
+            self._write(path, class_page(data, self.stage, vary, LESSONS.get(self.lesson or "")))
         self._warn(self.session.caveat(Path(path).name, data.run.settings))
 
     def save(self, path: File) -> None:

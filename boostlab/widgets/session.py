@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import replace
 from functools import partial
+from operator import setitem
 from threading import Event, RLock
 from typing import ParamSpec, TypeVar
 
@@ -15,6 +16,7 @@ from boostlab.charts.views import VIEWS
 from boostlab.experiment.history import History, Work
 from boostlab.experiment.pins import Pin
 from boostlab.experiment.problem import make_problem
+from boostlab.experiment.row_explanation import explain_row
 from boostlab.experiment.run import Run
 from boostlab.experiment.settings import Settings
 from boostlab.experiment.source import Source
@@ -212,6 +214,7 @@ class Session:
         """Ring the plotted row at this position, or none."""
         run = self.shown_run()
         with self.changing():
+            self.halted = False
             self.ringed = None if row is None else (run.settings.data, int(run.problem.positions[run.rows[row]]))
         self.worker.wake()
 
@@ -318,7 +321,12 @@ class Session:
         for name in VIEWS[view].studies if self.is_current else ():
             if run and name not in run.studies:
                 label, study = STUDIES[name]
-                return self._study(label, partial(study, run), partial(run.studies.__setitem__, name))
+                return self._study(label, partial(study, run), partial(setitem, run.studies, name))
+        row = self.ringed_row
+        if run and row is not None and row not in run.explanations and VIEWS[view].spare is not None:
+            return self._study(
+                "Explaining the row", partial(explain_row, run, row), partial(setitem, run.explanations, row)
+            )
         for pin in self.work.pins if run and view == "runs" else ():
             if pin.settings not in self._pinned:
                 return self._study(f"Fitting {pin.name}", partial(self._fit_pin, pin), partial(self._pin_done, pin))
