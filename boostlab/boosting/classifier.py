@@ -92,6 +92,7 @@ validation_fraction, n_iter_no_change, split, split_by, random_state
             raise ValueError(
                 f"The base predicts the classes {np.asarray(known).tolist()}, but y holds {classes.tolist()}."
             )
+        codes = pd.Series(codes, X.index if isinstance(X, pd.DataFrame) else None, name=getattr(y, "name", None))
         return BoostedRegressor(loss=LogLoss.name, **self.get_params(deep=False)), codes
 
     def fit(

@@ -9,6 +9,7 @@ import numpy as np
 from scipy import sparse
 
 from boostlab.aliases import Array, Table
+from boostlab.boosting.background import Background
 from boostlab.boosting.fitters import take
 from boostlab.boosting.shapley import make_design, mixed_shares
 from boostlab.boosting.stages import Expansion
@@ -27,8 +28,16 @@ class Correction:
     expansion: Expansion
     inputs: Callable[[Table], Table]  # from rows of X to what the learners see
     features: Sequence[Feature]
-    background: Table
-    weight: Array  # of the background rows; it sums to 1
+    background: Background
+    target: int
+
+    def explained(self, X: Table, stages: Sequence[int], report: Callable[[float], None]) -> Iterator[Array]:
+        """For each stage, the shift and then each column's share, by row. `report` hears what share is done."""
+        kept = self.background
+        totals, usual = (self.staged(self.inputs(rows), stages) for rows in (X, kept.X))
+        for stage, shares, total, values in zip(stages, self._shares(X, stages, report), totals, usual, strict=True):
+            shift = kept.means.get((self.target, min(stage, len(self.expansion))), float(kept.weight @ values))
+            yield np.column_stack([np.full(len(total), shift), _adding_up(shares, total - shift)])
 
     def staged(self, inputs: Table, stages: Sequence[int]) -> Iterator[Array]:
         """Its value at each of the rising `stages`."""
@@ -37,10 +46,10 @@ class Correction:
             self.expansion.add_to(total, inputs, start, stop)
             yield total.copy()
 
-    def shares(self, X: Table, stages: Sequence[int], report: Callable[[float], None]) -> Array:
-        """By stage, row and column of X. `report` hears what share of the work is done."""
+    def _shares(self, X: Table, stages: Sequence[int], report: Callable[[float], None]) -> Array:
+        """By stage, row and column of X."""
         shares = np.zeros((len(stages), *X.shape))
-        seen, seen_background = self.inputs(X), self.inputs(self.background)
+        seen, seen_background = self.inputs(X), self.inputs(self.background.X)
         ranking = np.argsort(next(self.staged(seen_background, stages[-1:])), kind="stable")
         is_numeric = isinstance(seen, np.ndarray) or sparse.issparse(seen)
         if not is_numeric or any(len(feature.sources) > 1 for feature in self.features):
@@ -48,12 +57,12 @@ class Correction:
             columns = np.unique([j for feature in self.features for j in feature.sources])
             players = np.full(X.shape[1], -1)
             players[columns] = np.arange(len(columns))
-            game = _Game(X, self.background, self.weight, players, ranking)
+            game = _Game(X, self.background.X, self.background.weight, players, ranking)
             shares[:, :, columns] = game.by_mixing(lambda rows: self.staged(self.inputs(rows), stages), report)
             return shares
         sources = [feature.sources[0] if feature.sources else 0 for feature in self.features]
         columns, players = np.unique(sources, return_inverse=True)
-        game = _Game(seen, seen_background, self.weight, players, ranking)
+        game = _Game(seen, seen_background, self.background.weight, players, ranking)
         others = []
         for k, (start, stop) in enumerate(pairwise([0, *stages])):
             terms = zip(self.expansion.learners[start:stop], self.expansion.steps[start:stop], strict=True)
@@ -128,7 +137,7 @@ def _sum(terms: Expansion, rows: Table) -> Array:
     return total
 
 
-def adding_up(shares: Array, total: Array) -> Array:
+def _adding_up(shares: Array, total: Array) -> Array:
     """`shares`, moved in proportion to their sizes so that each row sums to `total`.
 
     They miss it only by the error of a sample: of the training rows, or of the orders in which the columns join.

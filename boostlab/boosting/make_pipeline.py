@@ -1,31 +1,35 @@
 """make_pipeline: a ModifiedPipeline from a last step and named transforms."""
 
 from collections import Counter
-from typing import Any
+from collections.abc import Sequence
+from typing import Any, TypeAlias
 
-from sklearn.base import is_classifier
+from sklearn.base import BaseEstimator, is_classifier
+from sklearn.model_selection import BaseCrossValidator
 from sklearn.multioutput import MultiOutputRegressor, RegressorChain
 
-from boostlab.boosting.pipeline import ModifiedPipeline
+from boostlab.aliases import Seed
+from boostlab.boosting.pipeline import ModifiedPipeline, Steps
 from boostlab.features.transforms import bare_transform
 from boostlab.learners.catalogue import Learner
 from boostlab.names import unknown
 from boostlab.options import check_number
 
+Transform: TypeAlias = str | BaseEstimator | tuple[str, BaseEstimator]
 _SEVERAL = ("continuous-multioutput", "multiclass-multioutput", "multilabel-indicator")
 _TARGET_TYPES = ("continuous", "binary", "multiclass", *_SEVERAL)
 
 
 def make_pipeline(
-    estimator: Any,
-    transform: Any = None,
+    estimator: BaseEstimator | str,
+    transform: Transform | Sequence[Transform] | None = None,
     *,
     auto_target: bool = True,
     target_type: str | None = None,
-    chain_order: Any = None,
-    cv: Any = None,
+    chain_order: Sequence[int] | str | None = None,
+    cv: int | BaseCrossValidator | None = None,
     n_quantiles: int | None = None,
-    random_state: Any = None,
+    random_state: Seed = None,
     **kwargs: Any,
 ) -> ModifiedPipeline:
     """Build a `ModifiedPipeline`.
@@ -67,7 +71,7 @@ def make_pipeline(
     return ModifiedPipeline([*_steps(transform, n_quantiles, random_state), ("reg", estimator)], **kwargs)
 
 
-def _steps(transform: Any, n_quantiles: int | None, random_state: Any) -> list[tuple[str, Any]]:
+def _steps(transform: Transform | Sequence[Transform] | None, n_quantiles: int | None, random_state: Seed) -> Steps:
     several = isinstance(transform, list | tuple) and not _is_named(transform)
     steps, seen = [], Counter[str]()
     for each in transform if several else [] if transform is None else [transform]:
@@ -81,12 +85,12 @@ def _steps(transform: Any, n_quantiles: int | None, random_state: Any) -> list[t
     return steps
 
 
-def _is_named(step: Any) -> bool:
+def _is_named(step: object) -> bool:
     """Whether this is a (step name, transformer) pair."""
     return isinstance(step, tuple) and len(step) == 2 and isinstance(step[0], str) and not isinstance(step[1], str)
 
 
-def _by_name(name: str, n_quantiles: int | None, random_state: Any) -> Any:
+def _by_name(name: str, n_quantiles: int | None, random_state: Seed) -> BaseEstimator:
     step = bare_transform(name)
     given = {key: random_state for key in step.get_params() if key.endswith("random_state")}
     if n_quantiles is not None and hasattr(step, "n_quantiles"):

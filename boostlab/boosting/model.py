@@ -2,7 +2,8 @@
 
 import copy
 import warnings
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
+from functools import partial
 from typing import Self, TypeVar
 
 import numpy as np
@@ -16,7 +17,7 @@ from boostlab.aliases import Array, ColumnName, Table, TableLike
 from boostlab.boosting.background import Background
 from boostlab.boosting.bases import fit_base
 from boostlab.boosting.cloning import KeepsFittedBase
-from boostlab.boosting.explaining import Correction, Progress, adding_up
+from boostlab.boosting.explaining import Correction, Progress
 from boostlab.boosting.exposure import Exposure
 from boostlab.boosting.hiding import Without
 from boostlab.boosting.monotone import Monotone, base_notes, signs_by_position
@@ -41,6 +42,11 @@ T = TypeVar("T")
 def forget_fit(estimator: BaseEstimator) -> None:
     for name in [name for name in vars(estimator) if name.endswith("_")]:
         delattr(estimator, name)
+
+
+def _report(progress: Progress, target: int, n_targets: int, n_rows: int, share: float) -> None:
+    if progress:
+        progress(int((target + share) * n_rows), n_targets * n_rows)
 
 
 class StagedModel(RegressorMixin, KeepsFittedBase):
@@ -204,37 +210,22 @@ class StagedModel(RegressorMixin, KeepsFittedBase):
         given, X = X, self._matched(X)
         base, *predictions = self._predictions(X, [0, *stages])
         starts = self._on_scale(self.base_.predict(X), X)
-        n_targets, tables = len(starts), []
-        for j, start in enumerate(starts):
-
-            def report(share: float, j: int = j) -> None:
-                if progress:
-                    progress(int((j + share) * X.shape[0]), n_targets * X.shape[0])
-
-            changes = [prediction[:, j] - base[:, j] for prediction in predictions]
-            tables.append(self._shares(j, X, stages, start, changes, report))
+        tables = []
+        for j, (start, scale) in enumerate(zip(starts, self.scales_, strict=True)):
+            report = partial(_report, progress, j, len(starts), X.shape[0])
+            correction = Correction(
+                self.expansions_[j], partial(self._inputs_of, j), self.learner_features(j), self.background_, j
+            )
+            raw = zip(correction.explained(X, stages, report), predictions, strict=True)
+            tables.append([scale.in_units(parts, start, each[:, j] - base[:, j], X) for parts, each in raw])
         names = range(X.shape[1]) if self.columns_ is None else self.columns_
         names = [f"{name} (input)" if name in ("base", "shift", "prediction") else name for name in names]
         for prediction, parts in zip(predictions, zip(*tables, strict=True), strict=True):
             values = np.concatenate([base[:, None], np.stack(parts, axis=2), prediction[:, None]], axis=1)
             yield self._table(values, ["base", "shift", *names, "prediction"], given)
 
-    def _shares(
-        self, j: int, X: Table, stages: list[int], start: Array, changes: list[Array], report: Callable[[float], None]
-    ) -> list[Array]:
-        """For each stage, the shift and each column's share of target j, by row and in y's units."""
-        kept, expansion = self.background_, self.expansions_[j]
-        correction = Correction(
-            expansion, lambda rows: self._features(rows)[j], self.learner_features(j), kept.X, kept.weight
-        )
-        totals, usual = (correction.staged(correction.inputs(rows), stages) for rows in (X, kept.X))
-        tables = []
-        for stage, shares, change in zip(stages, correction.shares(X, stages, report), changes, strict=True):
-            total, estimate = next(totals), float(kept.weight @ next(usual))
-            shift = kept.means.get((j, min(stage, len(expansion))), estimate)
-            parts = np.column_stack([np.full(len(total), shift), adding_up(shares, total - shift)])
-            tables.append(parts * self.scales_[j].stretch(start, total, change, X)[:, None])
-        return tables
+    def _inputs_of(self, target: int, X: Table) -> Table:
+        return self._features(X)[target]
 
     def _table(self, values: Array, names: list[ColumnName], X: TableLike) -> pd.DataFrame:
         """From values by row, name and target."""
@@ -284,11 +275,16 @@ class StagedModel(RegressorMixin, KeepsFittedBase):
             if (done, stage) == (0, 1):
                 features = self._for_many_stages(features)
             prediction = np.empty(base.shape, order="F")
-            for j, (expansion, scale) in enumerate(zip(self.expansions_, self.scales_, strict=True)):
-                expansion.add_to(corrections[j], features[j], done, stage)
+            self._add_stages(corrections, features, done, stage)
+            for j, scale in enumerate(self.scales_):
                 prediction[:, j] = scale.predict(base[:, j], starts[j], corrections[j], X)
             done = stage
             yield prediction
+
+    def _add_stages(self, corrections: Array, features: list[Table], start: int, stop: int) -> None:
+        """Add stages ``start + 1`` to ``stop`` to the corrections, which have a row for each target."""
+        for correction, expansion, inputs in zip(corrections, self.expansions_, features, strict=True):
+            expansion.add_to(correction, inputs, start, stop)
 
     def _features(self, X: Table, starts: list[Array] | None = None) -> list[Table]:
         """What each target's learners see. Targets that share their preprocessors share the result.

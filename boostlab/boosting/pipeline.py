@@ -1,34 +1,33 @@
-"""ModifiedPipeline: scikit-physlearn's pipeline API, as a facade over the stage loop."""
+"""ModifiedPipeline: scikit-physlearn's pipeline API, as a face on the one model."""
 
 import copy
 from collections.abc import Callable, Iterator
-from itertools import islice
-from typing import Any, Self
+from typing import Any, Self, TypeAlias
 
 import numpy as np
 import pandas as pd
-from joblib import Parallel, delayed, effective_n_jobs
-from sklearn.base import is_classifier
+from joblib import Memory
+from numpy.typing import ArrayLike
+from sklearn.base import BaseEstimator
 from sklearn.metrics import accuracy_score
-from sklearn.multioutput import MultiOutputRegressor
 from sklearn.pipeline import Pipeline
-from sklearn.utils import get_tags
 from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted
 
-from boostlab.aliases import Array, Table
-from boostlab.boosting.fitters import CopyFitter, make_fitter
-from boostlab.boosting.model import checked_sample, forget_fit
-from boostlab.boosting.regressor import BoostedRegressor
+from boostlab.aliases import Array, Table, TableLike
+from boostlab.boosting.bases import Column
+from boostlab.boosting.joint import JointRegressor, Params
+from boostlab.boosting.legacy import classifies
+from boostlab.boosting.model import forget_fit
 from boostlab.boosting.scores import score_table
-from boostlab.boosting.stages import Expansion, boost
 from boostlab.boosting.target import TargetScale
-from boostlab.inputs import as_numbers, as_table, as_targets, as_weights, match_columns, match_rows
+from boostlab.features.targets import TargetTransform
+from boostlab.inputs import as_table, as_targets, as_weights, match_rows
 from boostlab.loss.line_search import LineSearch
-from boostlab.loss.losses import make_loss
 from boostlab.names import unknown
 from boostlab.options import check_number
 
+Steps: TypeAlias = list[tuple[str, BaseEstimator | str | None]]
 _BOOSTING_OPTIONS = ("n_estimators", "n_regressors", "boosting_loss", "line_search_options", "quantile")
 
 
@@ -46,10 +45,10 @@ def _is_plain(pipeline: "ModifiedPipeline") -> bool:
     return pipeline.base_boosting_options is None
 
 
-def _plain_only(name: str) -> Any:
+def _plain_only(name: str) -> Callable[..., Array]:
     """A method of `Pipeline` that has no meaning while boosting."""
 
-    def method(self: "ModifiedPipeline", *args: Any, **kwargs: Any) -> Any:
+    def method(self: "ModifiedPipeline", *args: TableLike, **kwargs: Any) -> Array:
         return getattr(super(ModifiedPipeline, self), name)(*args, **kwargs)
 
     method.__name__ = name
@@ -95,13 +94,13 @@ class ModifiedPipeline(Pipeline):
 
     def __init__(
         self,
-        steps: list[tuple[str, Any]],
-        memory: Any = None,
+        steps: Steps,
+        memory: Memory | str | None = None,
         verbose: int = 0,
         n_jobs: int | None = None,
         target_index: int | None = None,
-        base_boosting_options: dict[str, Any] | None = None,
-        target_transformer: Any = None,
+        base_boosting_options: Params | None = None,
+        target_transformer: TargetTransform | None = None,
     ) -> None:
         self.steps = steps
         self.memory = memory
@@ -114,11 +113,11 @@ class ModifiedPipeline(Pipeline):
     @staticmethod
     def line_search(
         function: Callable[[Array], float],
-        init_guess: Any,
+        init_guess: ArrayLike,
         opt_method: str,
         method: str | None = None,
         tol: float | None = None,
-        options: dict[str, Any] | None = None,
+        options: dict[str, float] | None = None,
         niter: int | None = None,
         T: float | None = None,
     ) -> float:
@@ -129,10 +128,10 @@ class ModifiedPipeline(Pipeline):
         search.check()
         return search.minimize(function)
 
-    def fit(self, X: Any, y: Any = None, **fit_params: Any) -> Self:
+    def fit(self, X: TableLike, y: TableLike | None = None, **fit_params: Any) -> Self:
         """Fit the transforms, then the last step. A parameter ``step__name`` goes to that step's `fit`."""
         forget_fit(self)
-        regressing = not self._classifies() and hasattr(self.steps[-1][1], "predict") and y is not None
+        regressing = not classifies(self.steps[-1][1]) and hasattr(self.steps[-1][1], "predict") and y is not None
         if not regressing and not (_is_plain(self) and self.target_transformer is None):
             raise ValueError(
                 "Boosting and target transforms are for regression: they need y, and a regressor as the last step, "
@@ -141,61 +140,62 @@ class ModifiedPipeline(Pipeline):
         y = self.pick_target(y)
         if isinstance(X, pd.DataFrame) and isinstance(y, pd.Series | pd.DataFrame):
             y = match_rows(y, X, "y")
-        if not _is_plain(self):
-            self._fit_boosted(X, y, fit_params)
-        elif self.target_transformer is None:
-            self._run(Pipeline.fit, self.steps, X, y, fit_params)
-        else:
-            moved = self._fit_scales(as_targets(y, _row_labels(X)), _row_labels(X))
-            self._run(Pipeline.fit, self.steps, X, moved.reshape(np.shape(y)), fit_params)
+        (self._fit_plain if _is_plain(self) else self._fit_boosted)(X, y, fit_params)
         self.y_labels_ = y.columns if isinstance(y, pd.DataFrame) else getattr(y, "name", None)
         self.flat_target_ = np.ndim(y) == 1
         return self
 
-    def _run(self, method: Any, steps: list[Any], X: Any, y: Any, params: dict[str, Any]) -> Any:
-        """Run a fitting method of a plain `Pipeline`, and keep the fitted steps, which caching may have replaced."""
-        plain = Pipeline(list(steps), memory=self.memory, verbose=bool(self.verbose))
-        result = method(plain, X, y, **params)
-        self.steps = [*plain.steps[:-1], self.steps[-1]]
-        return result
+    def _fit_plain(self, X: TableLike, y: TableLike, fit_params: Params) -> None:
+        if self.target_transformer is not None:
+            rows = _row_labels(X)
+            Y = as_targets(y, rows)
+            self.scales_ = [TargetScale(self.target_transformer, column, rows, seed=0) for column in Y.T]
+            moved = [scale.forward(column, rows, "y") for scale, column in zip(self.scales_, Y.T, strict=True)]
+            y = np.column_stack(moved).reshape(np.shape(y))
+        self._keep_steps(self._plain(self.steps).fit(X, y, **fit_params))
 
-    def _fit_boosted(self, X: Any, y: Any, fit_params: dict[str, Any]) -> None:
-        settings = self.stage_settings()
-        n_stages, recipe = settings.n_stages, settings._recipe(make_loss(settings.loss, settings.quantile))
-        last_name, learner = self.steps[-1]
+    def _plain(self, steps: Steps) -> Pipeline:
+        return Pipeline(list(steps), memory=self.memory, verbose=bool(self.verbose))
+
+    def _keep_steps(self, fitted: Pipeline) -> None:
+        """Caching may have replaced the transforms with copies."""
+        self.steps = [*fitted.steps[:-1], self.steps[-1]]
+
+    def _fit_boosted(self, X: TableLike, y: TableLike, fit_params: Params) -> None:
+        model, y = self.as_regression(X, y)
+        prefix = f"{self.steps[-1][0]}__"
         for key in fit_params:
             if key.partition("__")[0] not in self.named_steps or "__" not in key:
-                raise ValueError(f"The fit parameter {key!r} must start with a step's name, as in {last_name}__{key}.")
-        own = {key.split("__", 1)[1]: value for key, value in fit_params.items() if key.startswith(f"{last_name}__")}
-        others = {key: value for key, value in fit_params.items() if not key.startswith(f"{last_name}__")}
-        given_weight = own.pop("sample_weight", None)
-        sample, kept = checked_sample(X, y, given_weight)
-        if kept is not None:  # rows of weight zero leave the other parameters too
-            own, others = (_rows_of(params, kept, len(given_weight)) for params in (own, others))
-        X = sample.X
-        self.columns_, self.width_ = X.columns if isinstance(X, pd.DataFrame) else None, X.shape[1]
-        moved, start = self._fit_scales(sample.Y, X), self._on_scale(self._base(X), X)
-        shape = (len(X),) if np.ndim(y) == 1 else moved.shape
-        steps = [*self.steps[:-1], (last_name, "passthrough")]
-        features = self._run(Pipeline.fit_transform, steps, X, sample.Y.reshape(shape), others)
-        if (
-            moved.shape[1] > 1
-            and hasattr(learner, "__sklearn_tags__")
-            and not get_tags(learner).target_tags.multi_output
-        ):
-            learner = MultiOutputRegressor(learner)
-        simple = len(shape) == 1 and not own and not hasattr(learner, "add_predictions")
-        fitter = (make_fitter if simple else CopyFitter)(learner, features, sample.weight, **own)
-        expansion = Expansion()
-        stages = boost(fitter, moved.reshape(shape), start.reshape(shape), sample.weight, recipe, seed=0)
-        for stage in islice(stages, n_stages):
-            expansion.append(stage.learner, stage.step, stage.coef)
-            if self.verbose:
-                print(f"[ModifiedPipeline] stage {len(expansion)} of {n_stages}: coefficient {stage.coef:.6g}")
-        self.estimators_, self.coefs_ = expansion.learners, expansion.coefs
+                raise ValueError(f"The fit parameter {key!r} must start with a step's name, as in {prefix}{key}.")
+        params = dict(fit_params)
+        weight = as_weights(params.pop(f"{prefix}sample_weight", None), _row_labels(X))
+        if weight is not None and not weight.all():  # rows of weight zero leave the other parameters too
+            params = {key: _rows_of(value, weight > 0) for key, value in params.items()}
+        model.learner_params = {key.removeprefix(prefix): params[key] for key in params if key.startswith(prefix)}
+        model.transformer_params = {key: params[key] for key in params if not key.startswith(prefix)}
+        self.model_ = model.fit(X, y, weight, monitor=_announce if self.verbose else None)
+        model.learner_params = model.transformer_params = None
+        self._keep_steps(model.transformer)
+        self.estimators_, self.coefs_ = model.estimators_, model.coefs_
 
-    def stage_settings(self) -> BoostedRegressor:
-        """`base_boosting_options`, as the settings of a `BoostedRegressor`."""
+    def as_regression(self, X: TableLike, y: TableLike) -> tuple[JointRegressor, TableLike]:
+        """The unfitted model behind this pipeline, and the targets that it fits."""
+        if _is_plain(self):
+            raise ValueError("This pipeline does not boost. Give it base_boosting_options.")
+        *steps, (last_name, learner) = self.steps
+        y = self.pick_target(y)
+        model = JointRegressor(
+            learner,
+            base=self._base(as_table(X), 1 if np.ndim(y) < 2 else np.shape(y)[1]),
+            transformer=self._plain([*steps, (last_name, "passthrough")]),
+            target_transformer=self.target_transformer,
+            learning_rate=1.0,
+            rescale=False,
+            random_state=0,
+        )
+        return self._with_options(model), y
+
+    def _with_options(self, model: JointRegressor) -> JointRegressor:
         options = self.base_boosting_options
         if not isinstance(options, dict) or not isinstance(options.get("line_search_options"), dict | None):
             raise ValueError("base_boosting_options and its line_search_options must be dicts.")
@@ -211,41 +211,33 @@ class ModifiedPipeline(Pipeline):
         search = {key: value for key, value in search.items() if value is not None}
         search.setdefault("opt_method", "minimize" if "method" in search else "exact")
         loss, level = options.get("boosting_loss", "ls"), options.get("quantile", 0.9)
-        settings = {"loss": loss, "quantile": level, "line_search": LineSearch(**search)}
-        return BoostedRegressor(n_stages=n_stages, learning_rate=1.0, rescale=False, **settings)
+        model.n_stages, model.loss, model.quantile, model.line_search = n_stages, loss, level, LineSearch(**search)
+        return model
 
-    def pick_target(self, y: Any) -> Any:
+    def pick_target(self, y: TableLike) -> TableLike:
         """The column of y that `target_index` names, or all of y."""
         if self.target_index is None or np.ndim(y) != 2 or np.shape(y)[1] == 1:
             return y
         check_number("target_index", self.target_index, whole=True, at_least=0, below=np.shape(y)[1])
         return y.iloc[:, self.target_index] if isinstance(y, pd.DataFrame) else np.asarray(y)[:, self.target_index]
 
-    def _base(self, X: Table) -> Array:
-        columns: Any = X
+    def _base(self, X: Table, n_targets: int) -> list[Column]:
         if self.target_index is not None:
             check_number("target_index", self.target_index, whole=True, at_least=0, below=X.shape[1])
-            columns = X.iloc[:, self.target_index] if isinstance(X, pd.DataFrame) else X[:, self.target_index]
-        elif X.shape[1] != len(self.scales_):
+            return [Column(self.target_index)]
+        if X.shape[1] != n_targets:
             raise ValueError(
-                f"X is the base, but its shape {X.shape} does not match y's {len(self.scales_)} target(s). "
+                f"X is the base, but its shape {X.shape} does not match y's {n_targets} target(s). "
                 "Give X a column for each target, or pick the base column with target_index."
             )
-        return as_numbers(columns, X, "The base")
-
-    def _fit_scales(self, Y: Array, X: Table) -> Array:
-        self.scales_ = [TargetScale(self.target_transformer, y, X, seed=0) for y in Y.T]
-        return self._on_scale(Y, X, "y")
-
-    def _on_scale(self, values: Array, X: Table, what: str = "the base") -> Array:
-        return np.column_stack([scale.forward(v, X, what) for scale, v in zip(self.scales_, values.T, strict=True)])
+        return [Column(j) for j in range(n_targets)]
 
     @available_if(lambda self: hasattr(self.steps[-1][1], "predict"))
-    def predict(self, X: Any, **predict_params: Any) -> Any:
+    def predict(self, X: TableLike, **predict_params: Any) -> pd.Series | pd.DataFrame | tuple[TableLike, ...]:
         """A Series or DataFrame of predictions that keeps X's index and y's names."""
         check_is_fitted(self)
         if not _is_plain(self):
-            return next(self._predictions(X, [len(self.coefs_)], predict_params))
+            return self._labelled(self._predictor(predict_params).predict(X), X)
         values = super().predict(X, **predict_params)
         if isinstance(values, tuple):  # as from return_std=True
             if hasattr(self, "scales_"):
@@ -258,42 +250,26 @@ class ModifiedPipeline(Pipeline):
         return self._labelled(values, X)
 
     @available_if(lambda self: not _is_plain(self))
-    def staged_predict(self, X: Any, **predict_params: Any) -> Iterator[pd.Series | pd.DataFrame]:
+    def staged_predict(self, X: TableLike, **predict_params: Any) -> Iterator[pd.Series | pd.DataFrame]:
         """The prediction at stage 0 (the base), 1, 2, ..."""
         check_is_fitted(self)
-        return self._predictions(X, list(range(len(self.coefs_) + 1)), predict_params)
+        return (self._labelled(each, X) for each in self._predictor(predict_params).staged_predict(X))
 
-    def _predictions(self, X: Any, stages: list[int], params: dict[str, Any]) -> Iterator[Any]:
-        X = match_columns(X, self.columns_, self.width_, type(self).__name__)
-        base = self._base(X)
-        start = self._on_scale(base, X)
-        features = X
-        for _, step in self.steps[:-1]:
-            features = features if step in (None, "passthrough") else step.transform(features)
-        expansion = Expansion(self.estimators_, self.coefs_, self.coefs_)
+    def _predictor(self, params: Params) -> JointRegressor:
+        model = copy.copy(self.model_)
+        model.predict_params, model.n_jobs = params, self.n_jobs
+        return model
 
-        def term(m: int) -> Array:
-            out = np.zeros(base.shape)
-            out += self.coefs_[m] * np.reshape(self.estimators_[m].predict(features, **params), out.shape)
-            return out
-
-        order = range(len(expansion))
-        pool = Parallel(self.n_jobs, prefer="threads", return_as="generator")
-        terms = pool(map(delayed(term), order)) if effective_n_jobs(self.n_jobs) > 1 else map(term, order)
-        correction, done = np.zeros(base.shape), 0
-        for stage in stages:
-            correction, done = sum(islice(terms, stage - done), correction), stage
-            parts = zip(self.scales_, base.T, start.T, correction.T, strict=True)
-            yield self._labelled(np.column_stack([scale.predict(b, s, c, X) for scale, b, s, c in parts]), X)
-
-    def _labelled(self, values: Array, X: Any) -> pd.Series | pd.DataFrame:
+    def _labelled(self, values: Array, X: TableLike) -> pd.Series | pd.DataFrame:
         index = X.index if isinstance(X, pd.Series | pd.DataFrame) else None
         labels = getattr(self, "y_labels_", None)
         if getattr(self, "flat_target_", values.ndim == 1):
             return pd.Series(values.ravel(), index=index, name=labels)
         return pd.DataFrame(values, index=index, columns=labels)
 
-    def score(self, X: Any, y: Any = None, multioutput: str = "raw_values", **predict_params: Any) -> Any:
+    def score(
+        self, X: TableLike, y: TableLike | None = None, multioutput: str = "raw_values", **predict_params: Any
+    ) -> ScoreTable | pd.Series | float:
         """A table of mae, mse, rmse, r2 and ev: a row per target, or their means for "uniform_average".
 
         A classifier's score is its accuracy. ``sample_weight`` weights the rows.
@@ -303,7 +279,7 @@ class ModifiedPipeline(Pipeline):
         rows = _row_labels(X)
         weight = as_weights(predict_params.pop("sample_weight", None), rows)
         prediction, y = self.predict(X, **predict_params), self.pick_target(y)
-        if self._classifies():
+        if classifies(self.steps[-1][1]):
             return float(accuracy_score(match_rows(y, rows, "y"), prediction, sample_weight=weight))
         Y = as_targets(y, rows, getattr(prediction, "columns", None))
         values = prediction.to_numpy().reshape(len(Y), -1)
@@ -312,43 +288,40 @@ class ModifiedPipeline(Pipeline):
         table = score_table(Y, values, weight, None if self.target_index is None else [self.target_index])
         return ScoreTable(table) if multioutput == "raw_values" else table.mean()
 
-    def _classifies(self) -> bool:
-        last = self.steps[-1][1]
-        return hasattr(last, "__sklearn_tags__") and bool(is_classifier(last))
-
     @property
     def n_features_in_(self) -> int:
-        return int(self.width_ if hasattr(self, "coefs_") else super().n_features_in_)
+        return int((super() if _is_plain(self) else self.model_).n_features_in_)
 
     @property
     def feature_names_in_(self) -> Array:
-        if not hasattr(self, "coefs_"):
-            return np.asarray(super().feature_names_in_)
-        if self.columns_ is None or not all(isinstance(name, str) for name in self.columns_):
-            raise AttributeError("The pipeline was fitted without column names.")
-        return np.asarray(self.columns_, dtype=object)
+        return np.asarray((super() if _is_plain(self) else self.model_).feature_names_in_)
 
-    def get_feature_names_out(self, input_features: Any = None) -> Array:
+    def get_feature_names_out(self, input_features: ArrayLike | None = None) -> Array:
         """The names of the features that the last step sees, or gives if it is a transformer."""
         steps = self.steps if hasattr(self.steps[-1][1], "transform") else self.steps[:-1]
         names = getattr(self, "feature_names_in_", None) if input_features is None else input_features
         return np.asarray(Pipeline([*steps, ("end", "passthrough")]).get_feature_names_out(names), dtype=object)
 
-    def __getitem__(self, index: Any) -> Any:
+    def __getitem__(self, index: int | str | slice) -> BaseEstimator:
         if not isinstance(index, slice):
             return super().__getitem__(index)
-        return Pipeline(copy.copy(self.steps), memory=self.memory, verbose=bool(self.verbose))[index]
+        return self._plain(self.steps)[index]
 
     def __sklearn_is_fitted__(self) -> bool:
         return bool(super().__sklearn_is_fitted__()) if _is_plain(self) else hasattr(self, "coefs_")
 
 
-def _row_labels(X: Any) -> Table:
+def _row_labels(X: TableLike) -> Table:
     """Stands in for X, which a plain pipeline may take in any form, where only its rows matter."""
     if isinstance(X, pd.Series | pd.DataFrame):
         return as_table(X)
     return np.empty((X.shape[0] if hasattr(X, "shape") else len(X), 0))
 
 
-def _rows_of(params: dict[str, Any], rows: Array, n_rows: int) -> dict[str, Any]:
-    return {key: np.asarray(v)[rows] if np.shape(v)[:1] == (n_rows,) else v for key, v in params.items()}
+def _rows_of(value: ArrayLike, is_kept: Array) -> ArrayLike:
+    """The kept rows of a fit parameter that has a value for each row."""
+    return np.asarray(value)[is_kept] if np.shape(value)[:1] == is_kept.shape else value
+
+
+def _announce(stage: int, model: JointRegressor) -> None:
+    print(f"[ModifiedPipeline] stage {stage} of {model.n_stages}: coefficient {model.coefs_[-1]:.6g}")

@@ -1,20 +1,21 @@
 """BoostedRegressor."""
 
-from collections.abc import Callable, Generator
+from collections.abc import Callable, Generator, Iterator
 from contextlib import closing
 from typing import Any, Self
 
 import numpy as np
-from sklearn.base import BaseEstimator, clone
+from sklearn.base import BaseEstimator
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
 from boostlab.aliases import Array, ColumnName, Seed, TableLike
 from boostlab.boosting.bases import BaseSpec
-from boostlab.boosting.fitters import make_fitter, take, weight_parameter
+from boostlab.boosting.fitters import make_fitter, take
 from boostlab.boosting.impurity import impurity_importances
 from boostlab.boosting.model import StagedModel, forget_fit
 from boostlab.boosting.monotone import Monotone, constrain, feature_signs
+from boostlab.boosting.preparing import Evidence, base_misses, prepare_inputs
 from boostlab.boosting.sample import Sample, checked_sample
 from boostlab.boosting.splits import Splitter, make_splitter
 from boostlab.boosting.stages import Recipe, Stage, boost
@@ -23,13 +24,11 @@ from boostlab.features.encoding import depends_on_target
 from boostlab.features.targets import TargetTransform
 from boostlab.features.transforms import ColumnBases, Transforms, make_transformers
 from boostlab.inputs import as_table, match_rows
-from boostlab.learners.catalogue import Learner, LearnerSpec, learner_label, resolve_learner
+from boostlab.learners.catalogue import Learner, LearnerSpec, learner_label
 from boostlab.loss.base import Loss
 from boostlab.loss.line_search import LineSearch
-from boostlab.loss.links import IDENTITY
 from boostlab.loss.losses import AUTO, make_loss
 from boostlab.options import check_number
-from boostlab.protocols import Fitter
 from boostlab.seeds import draw_seed, seeded_copy
 
 MAX_STAGES = 100_000
@@ -180,31 +179,29 @@ class BoostedRegressor(StagedModel):
         self.split_note_ = splitter.note if splitter and held_out else ""
         splitter = splitter.subset(rows) if splitter and rows is not None else splitter
         try:
-            problems = self._start(train, recipe.loss, seed)
-            fitters = self._prepare(train, problems, splitter, seed)
+            loops = self._loops(train, self._start(train, recipe.loss, seed), splitter, recipe, seed)
         except BaseException:
             forget_fit(self)  # half a model must not predict
             raise
-        loops = {j: boost(fitters[j], *problem, train.weight, recipe, seed) for j, problem in enumerate(problems)}
-        del problems
         stopping = None if held_out is None else EarlyStopping(self, held_out, self.n_iter_no_change)
-        latest: dict[int, Stage] = {}
+        yield from self._take_stages(loops, stopping)
+
+    def _take_stages(self, loops: list[Iterator[Stage]], stopping: EarlyStopping | None) -> Iterator[dict[int, Stage]]:
+        targets, latest = list(range(len(loops))), dict[int, Stage]()
         try:
             yield {}
-            while loops and self.n_stages_ < self.n_stages:
-                stages = {j: next(loop) for j, loop in loops.items()}
+            while targets and self.n_stages_ < self.n_stages:
+                stages = {j: next(loops[j]) for j in targets}
                 for j, stage in stages.items():
                     self.expansions_[j].append(stage.learner, stage.step, stage.coef, stage.gain)
                 latest |= stages
-                if stopping:
-                    loops = {j: loops[j] for j in stopping.still_improving(list(loops))}
+                targets = stopping.still_improving(targets) if stopping else targets
                 yield stages
         finally:
             for j, stage in latest.items():
                 if stage.descent and self.background_.is_sample:
-                    self.background_.means[j, len(self.expansions_[j])] = (
-                        stage.descent.level() - stage.descent.first_level
-                    )
+                    mean = stage.descent.level() - stage.descent.first_level
+                    self.background_.means[j, len(self.expansions_[j])] = mean
             if stopping:
                 self.validation_loss_ = self._shaped(np.array(stopping.losses))
                 self.expansions_ = [each.head(n) for each, n in zip(self.expansions_, stopping.best, strict=True)]
@@ -241,40 +238,32 @@ class BoostedRegressor(StagedModel):
                 return None
         return make_splitter(sample.X, self.split, self.split_by, groups, seed, sample.Y)
 
-    def _prepare(
-        self, train: Sample, problems: list[tuple[Array, Array]], splitter: Splitter | None, seed: int
-    ) -> list[Fitter]:
-        """Fit the feature transforms, once unless they look at the target, and return each target's fitter."""
+    def _loops(
+        self, train: Sample, problems: list[tuple[Array, Array]], splitter: Splitter | None, recipe: Recipe, seed: int
+    ) -> list[Iterator[Stage]]:
+        """Each target's stages. The transforms are fitted once, unless they look at the target."""
         transformers, signs = make_transformers(self.transformer), self._constraints(train.X)
-        shared = all(isinstance(each, ColumnBases) and each.is_unsupervised() for each in transformers)
-        supervised = depends_on_target(train.X, splitter)
-        fitters: list[Fitter] = []
+        needs_encoding = depends_on_target(train.X, splitter)
+        is_supervised = needs_encoding or not all(
+            isinstance(each, ColumnBases) and each.is_unsupervised() for each in transformers
+        )
+        loops: list[Iterator[Stage]] = []
         for j, (y, start) in enumerate(problems):
-            if shared and not supervised and j:
+            if is_supervised or not j:
+                misses = base_misses(recipe.loss, y, start) if is_supervised else (None, None)
+                steps = self._hiding(signs) + [seeded_copy(each, seed) for each in transformers]
+                evidence = Evidence(*misses, train.weight, splitter)
+                must_encode = needs_encoding and not transformers
+                steps, inputs, learner = prepare_inputs(train.X, steps, self.learner, evidence, must_encode)
+                self.preprocessors_[j], self.n_learner_inputs_[j] = steps, inputs.shape[1]
+                if signs:
+                    by_feature = feature_signs(signs, self.learner_features(j), train.X)
+                    constrain(learner, by_feature, learner_label(self.learner))
+                fitter = make_fitter(learner, inputs, train.weight)
+            else:
                 self.preprocessors_[j], self.n_learner_inputs_[j] = self.preprocessors_[0], self.n_learner_inputs_[0]
-                fitters.append(fitters[0])
-                continue
-            steps = self.preprocessors_[j] = self._hiding(signs) + [seeded_copy(each, seed) for each in transformers]
-            misses = _misses(self.losses_[j], y, start) if supervised or transformers else {}
-            evidence = {**misses, "sample_weight": train.weight, "splitter": splitter}
-            features = train.X
-            for step in steps:
-                own = isinstance(step, ColumnBases)
-                features = (
-                    step.fit_transform(features, **evidence) if own else step.fit_transform(features, misses.get("y"))
-                )
-            encoder, learner = resolve_learner(self.learner, features, supervised and not transformers)
-            learner = clone(learner)
-            if train.weight is not None:
-                weight_parameter(learner, "learner")
-            if encoder is not None:
-                steps.append(encoder)
-                features = encoder.fit_transform(features, **evidence)
-            self.n_learner_inputs_[j] = features.shape[1]
-            if signs:
-                constrain(learner, feature_signs(signs, self.learner_features(j), train.X), learner_label(self.learner))
-            fitters.append(make_fitter(learner, features, train.weight))
-        return fitters
+            loops.append(boost(fitter, y, start, train.weight, recipe, seed))
+        return loops
 
     def set_params(self, **params: Any) -> Self:
         return super().set_params(**reaching_defaults(self, params))
@@ -293,13 +282,6 @@ class BoostedRegressor(StagedModel):
         """Each input column's share of the correction, by the trees' impurity, averaged over the targets."""
         check_is_fitted(self)
         return np.mean([impurity_importances(self, j) for j in range(len(self.expansions_))], axis=0)
-
-
-def _misses(loss: Loss, y: Array, start: Array) -> dict[str, Array]:
-    """What the base misses, as an encoder takes it."""
-    if loss.link is IDENTITY:
-        return {"y": y - start}
-    return {"y": loss.pseudo_residual(y, start), "curvature": loss.curvature(y, start)}
 
 
 def reaching_defaults(model: BaseEstimator, params: dict[str, Any]) -> dict[str, Any]:

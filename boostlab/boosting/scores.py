@@ -1,7 +1,5 @@
 """The score table."""
 
-from typing import Any
-
 import numpy as np
 import pandas as pd
 
@@ -25,7 +23,9 @@ def residual_scores(d: Array, variance: float, weight: Array | None = None) -> A
     return np.array([mae, mse, np.sqrt(mse), *explained])
 
 
-def score_table(Y: Array, prediction: Array, weight: Array | None = None, index: Any = None) -> pd.DataFrame:
+def score_table(
+    Y: Array, prediction: Array, weight: Array | None = None, index: list[int] | None = None
+) -> pd.DataFrame:
     """A row of `METRICS` for each column of Y.
 
     >>> score_table(np.array([[1.0], [3.0]]), np.array([[1.0], [2.0]])).round(2)

@@ -50,14 +50,15 @@ class TargetScale:
         moved = correction != 0  # elsewhere the base stands exactly, with no round trip
         return np.where(moved, self.restore(start + correction, X), base) if moved.any() else base
 
-    def stretch(self, start: Array, correction: Array, change: Array, X: Table) -> Array:
-        """For each row, its `change` in y's units over its `correction`; where both vanish, the limit of that."""
+    def in_units(self, parts: Array, start: Array, change: Array, X: Table) -> Array:
+        """The parts of each row's correction, scaled alike so that they add up to its `change` in y's units."""
         if self.is_identity:
-            return np.ones(len(start))
+            return parts
+        correction = parts.sum(axis=1)
         small = 1e-6 * np.maximum(np.abs(np.where(np.isfinite(start), start, 0)), 1)
         is_small = np.abs(correction) < small
         slope = (self.restore(start + small, X) - self.restore(start, X)) / small if is_small.any() else 0.0
-        return np.where(is_small, slope, change / np.where(is_small, 1, correction))
+        return parts * np.where(is_small, slope, change / np.where(is_small, 1, correction))[:, None]
 
     def restore(self, moved: Array, X: Table) -> Array:
         """Back to y's units."""

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from functools import partial
 from importlib import import_module
-from typing import Any
+from typing import TypeAlias
 
 from sklearn import ensemble, linear_model, neighbors, neural_network, svm
 from sklearn.tree import DecisionTreeRegressor
@@ -12,12 +12,15 @@ from sklearn.tree import DecisionTreeRegressor
 from boostlab.learners.histogram import HistogramTree
 from boostlab.learners.kernel import KernelLearner
 from boostlab.options import Option
+from boostlab.protocols import Regressor
+
+Setting: TypeAlias = float | bool | str | None
 
 
 @dataclass(frozen=True)
 class Entry:
     label: str
-    build: Callable[..., Any]
+    build: Callable[..., Regressor]
     options: dict[str, Option] = field(default_factory=dict)
     inputs: str = "scaled"  # a key of catalogue.ENCODERS
     max_rows: int | None = None
@@ -46,45 +49,45 @@ _OOB = {"oob_score": Option("Out-of-bag score", False, "Score each stage on the 
 _CROWD = _depth(6) | _count(10) | _JOBS
 
 
-def _bagged(max_depth: int | None, bootstrap: bool, oob_score: bool = False, **options: Any) -> Any:
+def _bagged(max_depth: int | None, bootstrap: bool, oob_score: bool = False, **options: Setting) -> Regressor:
     tree = DecisionTreeRegressor(max_depth=max_depth)
     # Only a bootstrap leaves rows out of the bag.
     return ensemble.BaggingRegressor(tree, bootstrap=bootstrap or oob_score, oob_score=oob_score, **options)
 
 
-def _extra_trees(oob_score: bool, **options: Any) -> Any:
+def _extra_trees(oob_score: bool, **options: Setting) -> Regressor:
     return ensemble.ExtraTreesRegressor(bootstrap=oob_score, oob_score=oob_score, **options)
 
 
-def _adaboost(max_depth: int, **options: Any) -> Any:
+def _adaboost(max_depth: int, **options: Setting) -> Regressor:
     return ensemble.AdaBoostRegressor(DecisionTreeRegressor(max_depth=max_depth), **options)
 
 
-def _histogram_boosting(n_estimators: int, **options: Any) -> Any:
+def _histogram_boosting(n_estimators: int, **options: Setting) -> Regressor:
     fixed = {"max_iter": n_estimators, "learning_rate": 0.3, "early_stopping": False}
     return ensemble.HistGradientBoostingRegressor(**fixed | options)
 
 
-def _mlp(units: int, **options: Any) -> Any:
+def _mlp(units: int, **options: Setting) -> Regressor:
     # Later stages mend what one leaves, so each network stops early.
     fixed = {"learning_rate_init": 0.02, "tol": 2e-3, "n_iter_no_change": 3, "max_iter": 1000}
     return neural_network.MLPRegressor(hidden_layer_sizes=(units,), **fixed | options)
 
 
-def _team(max_depth: int, alpha: float) -> list[tuple[str, Any]]:
+def _team(max_depth: int, alpha: float) -> list[tuple[str, Regressor]]:
     return [("ridge", linear_model.Ridge(alpha)), ("tree", DecisionTreeRegressor(max_depth=max_depth))]
 
 
-def _stacking(max_depth: int, alpha: float, **options: Any) -> Any:
+def _stacking(max_depth: int, alpha: float, **options: Setting) -> Regressor:
     return ensemble.StackingRegressor(_team(max_depth, alpha), linear_model.Ridge(), **{"cv": 3} | options)
 
 
-def _voting(max_depth: int, alpha: float, **options: Any) -> Any:
+def _voting(max_depth: int, alpha: float, **options: Setting) -> Regressor:
     return ensemble.VotingRegressor(_team(max_depth, alpha), **options)
 
 
-def _optional(label: str, package: str, regressor: str, **fixed: Any) -> Entry:
-    def build(**options: Any) -> Any:
+def _optional(label: str, package: str, regressor: str, **fixed: Setting) -> Entry:
+    def build(**options: Setting) -> Regressor:
         return getattr(import_module(package), regressor)(**{"learning_rate": 0.3} | fixed | options)
 
     return Entry(label, build, _depth(3) | _count(10), "float32", requires=package)

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from functools import partial
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 from scipy.linalg import cho_factor, cho_solve, eigh
@@ -11,7 +11,7 @@ from sklearn.gaussian_process.kernels import Matern
 from sklearn.utils import gen_batches
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from boostlab.aliases import Array
+from boostlab.aliases import Array, TableLike
 from boostlab.options import check_number
 
 Block = tuple[slice, Array]  # rows, and their similarity to the training rows
@@ -41,14 +41,14 @@ class KernelLearner(RegressorMixin, BaseEstimator):
         self.nu = nu
         self.alpha = alpha
 
-    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+    def fit(self, X: TableLike, y: TableLike, sample_weight: TableLike | None = None) -> Self:
         X, y = validate_data(self, X, y, y_numeric=True, dtype=float)
         weight = None if sample_weight is None else np.asarray(sample_weight, dtype=float)
         fitted, _ = self.prepare(X, weight).fit(y, None, 0)
         self.X_, self.dual_ = fitted.X_, fitted.dual_
         return self
 
-    def predict(self, X: Any) -> Array:
+    def predict(self, X: TableLike) -> Array:
         check_is_fitted(self)
         X = validate_data(self, X, dtype=float, reset=False)
         out = np.zeros(len(X))
@@ -73,7 +73,9 @@ class KernelLearner(RegressorMixin, BaseEstimator):
             yield rows, self.kernel(X[rows], Z)
 
     @staticmethod
-    def add_predictions(learners: list["KernelLearner"], steps: list[float], X: Any, out: Array) -> None:
+    def add_predictions(
+        learners: list["KernelLearner"], steps: list[float], X: Array | tuple[Block, ...], out: Array
+    ) -> None:
         for rows, similarity in X if isinstance(X, tuple) else learners[0]._blocks(X, learners[0].X_):
             for learner, step in zip(learners, steps, strict=True):
                 out[rows] += step * (similarity @ learner.dual_)
