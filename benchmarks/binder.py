@@ -5,6 +5,7 @@ Run it in an environment made with `pip install -c .ci/binder.txt -e ".[test]"`.
 
 import os
 import re
+import subprocess
 import sys
 import tempfile
 import time
@@ -53,7 +54,7 @@ def quick_start(server, page):
         panel.settled().at_stage(100)
     with step(server, "The Verdict view"):
         panel.press("Verdict")
-        expect(panel.status).to_contain_text("interval")
+        expect(panel.status).to_contain_text("Tested on")
         panel.settled()
     with step(server, "Run all"):
         notebook.command("notebook:run-all-cells")
@@ -62,6 +63,8 @@ def quick_start(server, page):
 
 if __name__ == "__main__":
     one_cpu = ["taskset", "--cpu-list", str(min(os.sched_getaffinity(0))), str(ROOT / "binder/start")]
+    as_in_post_build = "from boostlab import Lab, learners; learners.histogram.warm_up(); Lab('quantum').figure()"
+    subprocess.run([*one_cpu, sys.executable, "-c", as_in_post_build], check=True)
     with tempfile.TemporaryDirectory() as folder, Server(folder).running([*one_cpu, COMMAND]) as server:
         print_table(["Step", "By the clock", "Processor time", "Sum of the processes' peaks"], [])
         with chromium() as browser:
