@@ -1,16 +1,17 @@
 """The learners that `BoostedRegressorCV` tries. Each gives its correction as a series of stages."""
 
+from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from boostlab.aliases import Array, Rows
 from boostlab.auto.problem import Problem
-from boostlab.evaluation.batches import Batch, Booster, held_out_path
+from boostlab.evaluation.batches import Batch, Booster, Target, held_out_path
 from boostlab.evaluation.jobs import pulse
 from boostlab.learners.process.model import fit_processes
-from boostlab.learners.trend import Trend, fit_trends
+from boostlab.learners.trend import Trend, fit_monotone_trends
 from boostlab.loss.residual import Huber, Pinball
 from boostlab.protocols import Predictor
 
@@ -30,17 +31,18 @@ class Fit:
     narrowing: float = 1.0  # its errors over those of the folds' fits, which had fewer rows
 
 
-class Candidate:
+class Candidate(ABC):
     name: str
     prior = 0.08  # its share of the blend, before any evidence
     stops_early = False  # whether validation chooses the number of stages
+    can_be_monotone = True
 
+    @abstractmethod
     def fit(self, problem: Problem) -> Iterator[Fit]:
         """A fit for each target."""
-        raise NotImplementedError
 
-    def settings(self, n_stages: int) -> str:
-        raise NotImplementedError
+    @abstractmethod
+    def settings(self, n_stages: int) -> str: ...
 
 
 class Linear(Candidate):
@@ -49,7 +51,8 @@ class Linear(Candidate):
 
     def fit(self, problem: Problem) -> Iterator[Fit]:
         level = Trend(np.zeros(problem.X.shape[1]), 1.0)
-        return (Fit([trend], level) for trend in fit_trends(problem.X, problem.R.astype(float), problem.weight))
+        for Y, weight in problem.least_squares:
+            yield from (Fit([trend], level) for trend in fit_monotone_trends(problem.X, Y, weight, problem.signs))
 
     def settings(self, n_stages: int) -> str:
         return "penalty by leave-one-out"
@@ -58,24 +61,27 @@ class Linear(Candidate):
 class Process(Candidate):
     name = "Gaussian process"
     prior = 0.8
+    can_be_monotone = False
 
     def fit(self, problem: Problem) -> Iterator[Fit]:
         rows: Rows = slice(None)
         if len(problem.X) > PROCESS_ROWS:
-            rows = np.random.default_rng(problem.seed).choice(len(problem.X), PROCESS_ROWS=False)
-        weight, groups = (None if each is None else each[rows] for each in (problem.weight, problem.groups))
-        fits = fit_processes(
-            problem.X[rows],
-            problem.R[rows].astype(float),
-            weight,
-            columns=_useful_columns(problem),
-            groups=groups,
-            effort=problem.effort,
-            held_out=problem.held_out,
-            seed=problem.seed,
-            pulse=pulse,
-        )
-        return (Fit(*each) for each in fits)
+            rows = np.random.default_rng(problem.seed).choice(len(problem.X), PROCESS_ROWS, replace=False)
+        columns = _useful_columns(problem)
+        for Y, weight in problem.least_squares:
+            fits = fit_processes(
+                problem.X[rows],
+                Y[rows],
+                None if weight is None else weight[rows],
+                columns=columns,
+                groups=None if problem.groups is None else problem.groups[rows],
+                robust=not problem.has_link,  # rare events look like outliers, but they are all the evidence
+                effort=problem.effort,
+                held_out=problem.held_out,
+                seed=problem.seed,
+                pulse=pulse,
+            )
+            yield from (Fit(*each) for each in fits)
 
     def settings(self, n_stages: int) -> str:
         return "length scales and noise by marginal likelihood"
@@ -85,26 +91,38 @@ class Process(Candidate):
 class Trees(Candidate):
     name: str
     booster: Booster
-    robust: bool  # Huber's loss in place of the squared or the absolute error
+    robust: bool = False  # Huber's loss in place of the squared or the absolute error
     stops_early = True
 
     def fit(self, problem: Problem) -> Iterator[Fit]:
         return map(Fit, self.batches(problem))
 
     def batches(self, problem: Problem) -> Iterator[Iterator[Batch]]:
-        fitter = self.booster.prepare(problem.X, problem.weight)
-        loss = Huber() if self.robust and type(problem.loss) is not Pinball else problem.loss
-        for j in range(problem.R.shape[1]):
-            yield self.booster.batches(fitter, loss, problem.target(j), problem.weight, problem.seed)
+        for target in problem.targets:
+            if self.robust and not target.has_link and type(target.loss) is not Pinball:
+                target = replace(target, loss=Huber())
+            yield self.booster.fit(problem.X, target, problem.seed, problem.signs)
 
     def settings(self, n_stages: int) -> str:
         return f"{n_stages**2} trees of depth {self.booster.depth}, learning rate {self.booster.rate}"
 
 
 SHALLOW = Trees("shallow trees", Booster(depth=3, leaf_rows=5, rate=0.08, subsample=0.7), robust=True)
-DEEP = Trees("deep trees", Booster(depth=7, leaf_rows=8, rate=0.05, columns=0.4), robust=False)
+DEEP = Trees("deep trees", Booster(depth=7, leaf_rows=8, rate=0.05, columns=0.4))
 SCOUT = Trees("scouting trees", Booster(depth=4, leaf_rows=8, rate=0.15, columns=0.4, n_batches=7), robust=True)
-CANDIDATES = [Process(), SHALLOW, DEEP, Linear()]
+FOR_MEASUREMENTS = [Process(), SHALLOW, DEEP, Linear()]
+# One row says little of a rate or a chance, so leaves need more of them.
+FOR_LINKS = [
+    Process(),
+    Trees("shallow trees", Booster(depth=2, leaf_rows=20, rate=0.08, columns=0.7, subsample=0.7)),
+    Trees("deep trees", Booster(depth=7, leaf_rows=20, rate=0.05, columns=0.4)),
+    Linear(),
+]
+
+
+def candidates_for(problem: Problem) -> list[Candidate]:
+    candidates = FOR_LINKS if problem.has_link else FOR_MEASUREMENTS
+    return [each for each in candidates if each.can_be_monotone or not problem.signs.any()]
 
 
 def _useful_columns(problem: Problem) -> Array:
@@ -112,10 +130,7 @@ def _useful_columns(problem: Problem) -> Array:
     n_columns = problem.X.shape[1]
     if n_columns <= PROCESS_COLUMNS:
         return np.arange(n_columns)
-    use = np.zeros(n_columns)
-    for batches in SCOUT.batches(problem):
-        for batch in batches:
-            use += np.array(batch.trees.gains) @ [tree.feature_importances_ for tree in batch.trees.learners]
+    use = sum(batch.gains() for batches in SCOUT.batches(problem) for batch in batches)
     return np.sort(np.argsort(-use, kind="stable")[:PROCESS_COLUMNS])
 
 
@@ -127,15 +142,16 @@ class Trial:
     spread: Array | None
 
 
-def try_candidate(candidate: Candidate, problem: Problem, X_test: Array, R_test: Array) -> list[Trial]:
-    """Fit to `problem` and predict the held-out rows, whose residuals only say when more stages would be wasted."""
-    trials, X_test = [], X_test.astype(float)
-    for fit, d in zip(candidate.fit(problem), R_test.T, strict=True):
+def try_candidate(candidate: Candidate, problem: Problem, X_test: Array, tests: list[Target]) -> list[Trial]:
+    """Fit to `problem` and predict the held-out rows, whose targets only say when more stages would be wasted."""
+    trials = []
+    for fit, test in zip(candidate.fit(problem), tests, strict=True):
         if candidate.stops_early:
-            path = held_out_path(fit.stages, X_test, problem.loss, d)
+            path = held_out_path(fit.stages, X_test, test)
         else:
             path = np.array([sum(stage.predict(X_test) for stage in fit.stages)])
         if not np.isfinite(path[-1]).all():
             raise ValueError("It predicted blanks or infinities.")
-        trials.append(Trial(path, None if fit.spread is None else fit.spread.predict(X_test)))
+        needs_spread = fit.spread is not None and isinstance(test.loss, Pinball)
+        trials.append(Trial(path, fit.spread.predict(X_test) if needs_spread else None))
     return trials

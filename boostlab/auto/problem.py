@@ -1,80 +1,63 @@
-"""What the candidates of `BoostedRegressorCV` learn from: plain numbers, whatever the table and its units."""
+"""What the candidates of `BoostedRegressorCV` learn from."""
 
 from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
-from boostlab.aliases import Array, Table
-from boostlab.features.encoding import MAX_INDICATORS, TableEncoder, as_frame, column_kind
-from boostlab.loss.base import Loss
+from boostlab.aliases import Array
+from boostlab.evaluation.batches import Booster, Target, assign_folds
 
-INDICATOR_CELLS = 10_000_000
-FAR = 20  # beyond this many usual distances from the median, a column grows only as its logarithm
+PILOT = Booster(depth=3, leaf_rows=20, rate=0.2, n_batches=9)
+PILOT_FOLDS = 3
+WILD = 5.0  # the most standard deviations that one row's working response may lie from the pilot fit
+
+
+class LeastSquares(NamedTuple):
+    """Responses that share their weights, with a column for each."""
+
+    Y: Array
+    weight: Array | None
 
 
 @dataclass(frozen=True)
 class Problem:
-    """Features X and the base's residuals R, a column per target, both of about unit size.
+    """Features X of about unit size, and the targets. Without a link, these are the base's residuals, of that size too.
 
     Both are rounded to float32. Changing y's units moves the last bits of a float64, and an optimiser or a tie between
     two splits would magnify that into a different model.
     """
 
     X: Array
-    R: Array
-    weight: Array | None
+    targets: list[Target]
     groups: Array | None
-    loss: Loss
+    signs: Array  # for each feature: 1 or -1 if the correction must rise or fall with it, else 0
     seed: int
     effort: float  # the share of the usual work that a fit may take
     held_out: float = 0.0  # for the fit to all rows, the share that each shuffled fold went without
 
-    def target(self, j: int) -> Array:
-        return np.ascontiguousarray(self.R[:, j], dtype=float)
+    @property
+    def has_link(self) -> bool:
+        return self.targets[0].has_link
 
+    @cached_property
+    def least_squares(self) -> list[LeastSquares]:
+        """The targets in turn, for a learner that knows only the squared error."""
+        if self.has_link:
+            return [self._linearised(target) for target in self.targets]
+        return [LeastSquares(np.column_stack([target.y for target in self.targets]), self.targets[0].weight)]
 
-class Features:
-    """The encoded columns and the base's predictions, standardised, without constant or repeated columns."""
-
-    def fit_transform(self, X: Table, starts: Array) -> Array:
-        n_text = sum(column_kind(column) == "text" for _, column in as_frame(X).items())
-        is_small = len(X) * n_text * MAX_INDICATORS["numbers"] <= INDICATOR_CELLS
-        self.encoder = TableEncoder("numbers" if is_small else "trees", scale=False)
-        probe = np.random.default_rng(0).normal(size=len(X)) / np.sqrt(len(X))
-        self.scalers: dict[int, _Scaler] = {}
-        seen: dict[float, Array] = {}
-        for j, column in enumerate([*self.encoder.fit_transform(X).T, *starts.T]):
-            column = column.astype(float)
-            if np.ptp(column) > 1e-14 * np.abs(column).max():
-                scaler = _Scaler(column)
-                values = scaler(column)
-                # Equal columns have equal products with a random vector, and others almost never do.
-                if seen.setdefault(float(probe @ values), values) is values:
-                    self.scalers[j] = scaler
-        return _table(list(seen.values()), len(X))
-
-    def transform(self, X: Table, starts: Array) -> Array:
-        columns = [*self.encoder.transform(X).T, *starts.T]
-        return _table([scaler(columns[j]) for j, scaler in self.scalers.items()], len(X)).astype(float)
-
-
-class _Scaler:
-    """Standardises one column, so that a wild value such as 1e30 neither flattens the others nor overflows."""
-
-    def __init__(self, column: Array) -> None:
-        self.centre = np.median(column)
-        gaps = np.abs(column - self.centre)
-        self.usual = np.quantile(gaps[gaps > 0], 0.9, method="lower")
-        self.size = self._squeezed(column).std()
-
-    def _squeezed(self, column: Array) -> Array:
-        values = (column - self.centre) / self.usual
-        near = np.clip(values, -FAR, FAR)
-        return np.asarray(near + np.sign(values) * np.log1p(np.abs(values - near)))
-
-    def __call__(self, column: Array) -> Array:
-        return (self._squeezed(column) / self.size).astype(np.float32)
-
-
-def _table(columns: list[Array], n_rows: int) -> Array:
-    return np.column_stack(columns) if columns else np.zeros((n_rows, 1), np.float32)
+    def _linearised(self, target: Target) -> LeastSquares:
+        """The working response and weights of Fisher scoring, about a pilot fit that has not seen the row."""
+        pilot = np.full(len(self.X), target.best_constant())
+        if len(self.X) >= PILOT_FOLDS * PILOT.leaf_rows:
+            folds = assign_folds(np.arange(len(self.X)), PILOT_FOLDS, self.seed)
+            pilot = PILOT.cross_validate(self.X, target, folds, self.seed)[1]
+        loss, raw = target.loss, target.start + pilot
+        gradient, curvature = loss.pseudo_residual(target.y, raw), loss.curvature(target.y, raw)
+        # An event that was thought all but impossible keeps its gradient, as a smaller response of greater weight.
+        curvature = np.maximum(curvature, gradient**2 / (WILD**2 * target.dispersion(pilot)))
+        curvature = np.maximum(curvature, 1e-6 * curvature.mean())
+        weight = curvature if target.weight is None else curvature * target.weight
+        return LeastSquares((pilot + gradient / curvature)[:, None], weight / weight.mean())

@@ -43,7 +43,7 @@ def test_auto_fits_on_the_workers(client, monkeypatch):
 
     serial = BoostedRegressorCV("10 * x0", cv=3, random_state=0).fit(X, y)
     monkeypatch.setattr("boostlab.auto.candidates.fit_processes", here)
-    monkeypatch.setattr("boostlab.auto.candidates.fit_trends", here)
+    monkeypatch.setattr("boostlab.auto.candidates.fit_monotone_trends", here)
     with joblib.parallel_config(backend="dask"):
         spread = BoostedRegressorCV("10 * x0", cv=3, random_state=0).fit(X, y)
     np.testing.assert_array_equal(spread.predict(X), serial.predict(X))

@@ -2,7 +2,8 @@ import numpy as np
 import pytest
 
 from boostlab import BoostedRegressor, BoostedRegressorCV
-from boostlab.evaluation.intervals import Band, predict_quantiles
+from boostlab.evaluation.bands.scores import Scores
+from boostlab.evaluation.intervals import predict_quantiles
 
 
 def table(rows, seed):
@@ -35,8 +36,8 @@ def test_bands_nest_around_the_prediction(model):
 def test_small_samples_cover_on_average(rows):
     rng, held = np.random.default_rng(0), []
     for _ in range(400):
-        band = Band(np.zeros((rows, 1)), rng.normal(size=rows), np.arange(rows), 0)
-        (below, above), new = band.margins(np.zeros((1, 1)), 0.9), rng.normal(size=500)
+        scores, new = Scores(rng.normal(size=rows), np.arange(rows)), rng.normal(size=500)
+        below, above = scores.quantile(0.05), scores.quantile(0.95)
         held.append(np.mean((below <= new) & (new <= above)))
     assert np.mean(held) == pytest.approx(0.9, abs=0.025)
 

@@ -65,6 +65,7 @@ def fit_processes(
     *,
     columns: Array,
     groups: Array | None,
+    robust: bool,
     effort: float,
     held_out: float,
     seed: int,
@@ -72,9 +73,9 @@ def fit_processes(
 ) -> Iterator[tuple[list[ProcessStage], ProcessStage, float]]:
     """For each column of Y, the stages of its process's mean, the deviation of its noise, and its `narrowing`.
 
-    Outliers are discounted. `effort`, up to 1, scales the work on a large table.
+    If `robust`, outliers are discounted. `effort`, up to 1, scales the work on a large table.
     """
-    rng, clipped = np.random.default_rng(seed), winsorise(Y)
+    rng, clipped = np.random.default_rng(seed), winsorise(Y) if robust else Y
     centres = np.average(clipped, axis=0, weights=weight)
     units = np.sqrt(np.average((clipped - centres) ** 2, axis=0, weights=weight))
     standard = (clipped - centres) / np.where(units > 0, units, 1.0)
@@ -83,7 +84,7 @@ def fit_processes(
     covariances = likeliest(rows, standard, round(TUNING_ROWS * effort), rng, pulse)
     order = rng.permutation(len(X)).astype(np.int32)
     for j, covariance in enumerate(covariances):
-        posterior = Posterior(rows, standard[:, j], covariance, pulse)
+        posterior = Posterior(rows, standard[:, j], covariance, pulse, robust)
         terms = _solve(posterior, order, effort)
         offsets = [centres[j], *[0.0] * (len(terms) - 1)]
         stages = [ProcessStage(inputs, covariance, units[j], *each) for each in zip(terms, offsets, strict=True)]

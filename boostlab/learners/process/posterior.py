@@ -49,14 +49,16 @@ class LocalTerm:
 class Posterior:
     """Solves for one target. The terms are in units of each row's size."""
 
-    def __init__(self, rows: Rows, y: Array, covariance: Covariance, pulse: Callable[[], None]) -> None:
+    def __init__(
+        self, rows: Rows, y: Array, covariance: Covariance, pulse: Callable[[], None], robust: bool = True
+    ) -> None:
         self.rows, self.covariance, self.pulse = rows, covariance, pulse
         self.y = y / covariance.size(rows.points)
         self.usual = rows.noise(covariance)
         self.noise = self.usual.copy()  # outliers get more
         self.nearness = covariance.nearness(rows.points)
         self.neighbourhoods = Cells(self.nearness, NEIGHBOURS).split(self.nearness, evenly=True)
-        for each in self.neighbourhoods:
+        for each in self.neighbourhoods if robust else ():
             self._discount_outliers(each)
 
     def exact(self, order: Array) -> list[Term | LocalTerm]:

@@ -1,0 +1,1 @@
+"""The conformal method behind every `predict_interval`."""
