@@ -46,14 +46,18 @@ def _line_search(settings: Settings) -> LineSearch | None:
 
 
 def _base(settings: Settings) -> Base | list[Base]:
-    bases = [_with_constants(settings, base) for base in settings.base]
+    bases = [with_constants(settings, base) for base in settings.base]
     return bases[0] if len(bases) == 1 or all(base is None for base in bases) else bases
 
 
-def _with_constants(settings: Settings, base: Base) -> Base:
-    if isinstance(base, str) and base in settings.formulas and (constants := constants_of(settings, base)):
-        return Formula(base, {name: 1.0 if start is None else start for name, start in constants.items()})
-    return base
+def with_constants(settings: Settings, base: Base) -> Base:
+    """One of the settings' bases, as a `Formula` if it has constants to fit."""
+    constants = constants_of(settings, base) if isinstance(base, str) and base in settings.formulas else {}
+    if not constants:
+        return base
+    params = list(constants) if set(constants.values()) == {None} else constants
+    bounds = {name: ends for name, ends in (settings.bounds or {}).items() if name in constants}
+    return Formula(str(base), params, bounds or None, absolute_weights=settings.error_bars is not None)
 
 
 def _not_default(values: Keywords, options: dict[str, Option]) -> Keywords:

@@ -12,8 +12,9 @@ from boostlab.datasets import Curve
 from boostlab.experiment.roles import default_inputs, labels_of
 from boostlab.experiment.settings import SPECS, Settings
 from boostlab.experiment.source import Column, Keywords, label
+from boostlab.formula.columns import column_positions
 from boostlab.formula.expression import CONSTANTS, parse
-from boostlab.formula.model import Formula, column_positions
+from boostlab.formula.model import Formula
 from boostlab.inputs import as_numbers, as_weights, require_finite
 from boostlab.names import unknown
 
@@ -164,6 +165,9 @@ def new_names(settings: Settings) -> list[str]:
 
 
 def _refuse_new_names(settings: Settings) -> None:
+    for name in settings.bounds or () if settings.formulas else ():
+        if settings.constants and name not in settings.constants:
+            raise ValueError(f"Bounds: {unknown('constant', name, settings.constants)}")
     if names := new_names(settings):
         columns = [name for name in settings.data.columns if name not in settings.target]
         known = [*map(str, columns), *(settings.constants or ())]
@@ -196,7 +200,7 @@ def _read_by_base(settings: Settings) -> list[Column]:
             names = parse(base if isinstance(base, str) else base.expression).names
             read += [frame.columns[positions[name]] for name in names if name in positions]
             if isinstance(base, str):  # here, so that the command finds a mistake before any fit
-                Formula(base, dict.fromkeys(constants_of(settings, base), 1.0)).check(frame.head(1))
+                Formula(base, constants_of(settings, base)).check(frame.head(1))
         else:
             read += map(label, columns_read(base, frame))
     for target in settings.target:

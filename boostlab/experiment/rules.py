@@ -13,8 +13,9 @@ from numpy.typing import ArrayLike
 from sklearn.base import clone
 
 from boostlab.auto.tuning import BoostedRegressorCV
+from boostlab.boosting.bases import needs_fit
 from boostlab.experiment.roles import default_inputs
-from boostlab.experiment.settings import AUTO, SPECS, Base, Settings
+from boostlab.experiment.settings import AUTO, SPECS, Base, Bounds, Settings
 from boostlab.experiment.source import Column, Keywords, Source, label
 from boostlab.features.targets import TargetTransform, target_transform_name
 from boostlab.features.transforms import Transforms, transform_name
@@ -85,25 +86,25 @@ def _target(settings: Settings, name: str, value: Names) -> Keywords:
 
 
 def _base(settings: Settings, name: str, value: Base | list[Base]) -> Keywords:
-    bases, constants = [], dict(settings.constants or {})
+    bases, constants, bounds = [], dict(settings.constants or {}), dict(settings.bounds or {})
     is_one = isinstance(value, tuple) and label(value) in settings.data.frame
     for base in [label(value)] if is_one else as_tuple(value) or (None,):
         if isinstance(base, Formula) and _is_only_text(base):
             constants = {key: start for key, start in constants.items() if key not in CONSTANTS}
             constants |= _starts(base.params)
+            bounds = {key: ends for key, ends in bounds.items() if key not in base.starts()} | _ends(base.bounds)
             base = base.expression
         bases.append(_one_base(settings, base))
     if len(bases) == 1 and bases[0] is None:
         bases *= len(settings.target)
     if len(bases) not in (1, len(settings.target)):
         raise ValueError(f"base lists {len(bases)} models for {len(settings.target)} target(s). Give one for each.")
-    return {name: tuple(bases), "constants": constants or None}
+    return {name: tuple(bases), "constants": constants or None, "bounds": bounds or None}
 
 
 def _is_only_text(formula: Formula) -> bool:
-    """Whether the Formula and Fit constants boxes can hold all of it."""
-    others = [value for key, value in formula.get_params().items() if key not in ("expression", "params")]
-    return not getattr(formula, "params_", None) and not any(others)
+    """Whether the boxes for a formula, its constants and their bounds can hold all of it."""
+    return not formula.absolute_weights and (needs_fit(formula) or not formula.params)
 
 
 def _one_base(settings: Settings, base: Base) -> Base:
@@ -132,6 +133,22 @@ def _starts(constants: Mapping[str, float | None] | Iterable[str] | None) -> dic
         if start is not None:
             check_number(f"The starting value of {name}", start)
     return starts
+
+
+def _bounds(settings: Settings, name: str, value: Bounds | None) -> Keywords:
+    return {name: _ends(value) or None}
+
+
+def _ends(bounds: Mapping[str, tuple[float | None, float | None]] | None) -> Bounds:
+    """With None for an infinite end, which saved work could not hold."""
+    try:
+        return {name: (_finite(low), _finite(high)) for name, (low, high) in dict(bounds or {}).items()}
+    except (TypeError, ValueError):
+        raise ValueError(f"Bounds must give each name two ends, as in a = (0, None), not {bounds!r}.") from None
+
+
+def _finite(end: float | None) -> float | None:
+    return None if end is None or np.isinf(end) else end
 
 
 def _features(settings: Settings, name: str, value: Names) -> Keywords:
@@ -243,6 +260,7 @@ _RULES: dict[str, Rule] = {
     "features": _features,
     "base": _base,
     "constants": _constants,
+    "bounds": _bounds,
     "split": _split,
     "split_by": _split_by,
     "learner": _learner,

@@ -35,6 +35,7 @@ SEARCHES = {
 
 T = TypeVar("T")
 Base: TypeAlias = Column | Predictor | Callable[[Table], TableLike] | None  # text is a column or a formula
+Bounds: TypeAlias = dict[str, tuple[float | None, float | None]]
 Labels: TypeAlias = Mapping[Hashable, str]
 Condition = Callable[["Settings"], bool]
 
@@ -145,9 +146,12 @@ class Settings:
     base: tuple[Base, ...] = _setting((), "Base", "The model that boosting starts from.", "top")
     constants: dict[str, float | None] | None = _setting(None, "Fit constants",
         "Names in the formula to fit on the training rows. Starting values are optional: a, b = 0.5.", "top")
+    bounds: Bounds | None = _setting(None, "Bounds", "Limits for constants, with None for no limit: tau = (0, None).",
+        "data", lambda s: bool(s.constants and s.formulas))
     weights: Column | None = _setting(None, "Weights", "A column that says how much each row counts.", "data", _real)
     error_bars: Column | None = _setting(None, "Error bars",
-        "A column of standard errors. Each row counts as one over its square.", "data", _real)
+        "A column of standard errors. Each row counts as one over its square, and they set the constants' errors.",
+        "data", _real)
     exposure: Column | None = _setting(None, "Exposure",
         "A column such as years at risk. Predictions are proportional to it, and the base is a rate for one unit.",
         "data", _takes_exposure)

@@ -2,9 +2,11 @@
 
 import numpy as np
 
+from boostlab.boosting.bases import needs_fit
 from boostlab.experiment.problem import constants_of, listed
 from boostlab.experiment.run import Run
 from boostlab.experiment.settings import AUTO
+from boostlab.formula.model import Formula
 from boostlab.loss.losses import LOSSES, choose_loss
 
 _MOST_NAMED = 4
@@ -81,6 +83,19 @@ def _why_this_loss(run: Run) -> str:
         return ""
     is_transformed = run.settings.target_transformer is not None
     return "the target is transformed" if is_transformed else f"the base leaves the range of {LOSSES[suited].label}"
+
+
+def constants_story(run: Run) -> str:
+    """The constants that were fitted, with their errors and anything that qualifies them."""
+    several, sentences = len(run.problem.targets) > 1, []
+    for target, base in zip(run.problem.targets, run.model.base_.models, strict=False):
+        if isinstance(base, Formula) and base.params:
+            parts = [f"{name} = {value:.5g} ± {base.stderr_[name]:.2g}" for name, value in base.params_.items()]
+            if base.absolute_weights:
+                parts.append(f"χ² = {base.chi2_:.4g} with {base.dof_:,} degrees of freedom")
+            sentences += [f"{f'{target}: ' * several}{', '.join(parts)}.", *base.cautions_]
+    is_own = any(isinstance(base, Formula) and not needs_fit(base) for base in run.settings.base)
+    return f"Fitted {'beforehand' if is_own else 'on the training rows'}: {' '.join(sentences)}" if sentences else ""
 
 
 def verdict_story(run: Run) -> str:

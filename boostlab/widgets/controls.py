@@ -22,6 +22,7 @@ from boostlab.widgets.kit import Kit, set_class
 _FORMULA = ("formula",)  # among the bases on offer; no column has such a name
 _TYPED = {  # how to read and write each, and an example
     "constants": (parse_constants, format_constants, "a, b = 0.5"),
+    "bounds": (parse_pairs, format_pairs, "tau = (0, None)"),
     "options": (parse_pairs, format_pairs, "maxiter = 100"),
     "tol": (lambda text: parse_number(text) if text.strip() else None, lambda tol: str(tol or ""), "1e-7"),
 }

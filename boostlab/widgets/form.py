@@ -9,8 +9,8 @@ from ipywidgets import Widget
 
 from boostlab.experiment.code import to_code
 from boostlab.experiment.lessons import LESSONS
-from boostlab.experiment.run import Run
 from boostlab.experiment.settings import SPECS
+from boostlab.experiment.story import constants_story
 from boostlab.options import Option
 from boostlab.widgets.commands import Commands
 from boostlab.widgets.controls import Controls, names_in
@@ -85,7 +85,7 @@ class Form:
         set_class(self.fitted, "outdated", not session.is_current)
         if not session.is_fitting:
             run = session.run if session.is_current else None
-            self.fitted.value = _constants(run) if run else ""
+            self.fitted.value = escape(constants_story(run)) if run else ""
             if self.open == "code":
                 self.code.value = f"<pre>{escape(to_code(run, session.stage))}</pre>" if run else "There is no model."
 
@@ -126,16 +126,12 @@ def _is_wanted(name: str, wanted: Collection[str]) -> bool:
     """Whether a `controls=` list asks for a control, by its name or by a name that stands for it."""
     if name == "target":
         return False
-    stands_for = {"shown_target": "target", "constants": "base", "quantile": "loss", "power": "loss"}.get(name)
+    stands_for = {
+        "shown_target": "target",
+        "constants": "base",
+        "bounds": "base",
+        "quantile": "loss",
+        "power": "loss",
+    }.get(name)
     is_search = "line_search" in wanted and name in SPECS and SPECS[name].group == "search"
     return is_search or any(each in wanted for each in (name, name.partition("__")[2], stands_for))
-
-
-def _constants(run: Run) -> str:
-    table = run.model.constants_
-    several = len(run.problem.targets) > 1
-    parts = [
-        f"{name}{f' ({target})' * several} = {value:.5g} ± {error:.2g}"
-        for target, name, value, error in table.to_numpy()
-    ]
-    return escape("Fitted on the training rows: " + ", ".join(parts)) if parts else ""

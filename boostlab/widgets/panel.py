@@ -19,7 +19,7 @@ from boostlab.widgets.commands import Commands
 from boostlab.widgets.fields import Field
 from boostlab.widgets.form import Form
 from boostlab.widgets.kit import Kit, set_class
-from boostlab.widgets.session import STOPPED_EARLY
+from boostlab.widgets.state import STOPPED_EARLY
 from boostlab.widgets.toolbar import Toolbar
 
 _STAGE = Option("Stage", 0, "How many corrections are shown. Stage 0 is the base alone.")

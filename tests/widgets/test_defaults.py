@@ -6,10 +6,10 @@ import numpy as np
 import pandas as pd
 import pytest
 from numpy.testing import assert_allclose
-from panel_tools import choose, control, labels, status
+from panel_tools import choose, control, labels, panel, status
 from sklearn import metrics
 
-from boostlab import Lab
+from boostlab import Formula, Lab
 
 
 def claims(n=600):
@@ -162,3 +162,22 @@ def test_version_1_keeps_its_loss_split_and_inputs(tmp_path):
     for each in (lab, lab.go_back("Run 1")):
         assert (each.model.loss_, each.settings["split"]) == ("ls", "shuffled")
         assert list(each.model.columns_) == list(data.columns.drop("y"))
+
+
+def test_error_bars_are_absolute_for_a_formula():
+    data = pd.DataFrame({"x": range(1, 6), "sigma": 0.5, "y": [2.0, 4.1, 5.9, 8.0, 10.1]})
+    lab = Lab(data, base="a*x", constants=["a"], error_bars="sigma", test_size=0, n_stages=1)
+    for model in (lab.model, rebuilt(lab, data)):
+        assert model.constants_["standard error"].item() == pytest.approx(0.5 / 55**0.5)
+    assert "with 4 degrees of freedom" in panel(lab).form.fitted.value
+
+
+def test_a_formula_keeps_its_bounds(tmp_path):
+    data = pd.DataFrame({"x": range(12), "y": 2.0 * np.arange(12) + 7})
+    Lab(data, base=Formula("a*x + b", ["a", "b"], {"b": (-np.inf, 5)}), n_stages=1).save(tmp_path / "work.json")
+    lab = Lab.load(tmp_path / "work.json")
+    assert lab.constants["value"].iloc[1] == pytest.approx(5) and "bound" in panel(lab).form.fitted.value
+    control(lab, "Bounds").value = "bb = (0, 9)"
+    assert lab.error.startswith("Bounds: Unknown constant 'bb'")
+    control(lab, "Bounds").value = "b = (0, 9)"
+    assert lab.constants["value"].tolist() == pytest.approx([2, 7])
