@@ -12,6 +12,7 @@ from boostlab.evaluation.bias_variance import bias_variance
 from boostlab.evaluation.compare import compare
 from boostlab.evaluation.importances import importances
 from boostlab.formula.model import Formula
+from boostlab.evaluation.intervals import BandedModel
 from boostlab.learners.catalogue import Learner
 from boostlab.learners.histogram import HistogramTree
 from boostlab.loss.line_search import LineSearch
@@ -21,6 +22,7 @@ if TYPE_CHECKING:
     from boostlab.widgets.lab import Lab
 
 __all__ = [
+    "BandedModel",
     "BoostedClassifier",
     "BoostedRegressor",
     "BoostedRegressorCV",

@@ -38,6 +38,14 @@ class Fitter(Protocol):
 
 
 @runtime_checkable
+class NewtonFitter(Fitter, Protocol):
+    """A fitter that can allow for the rows' curvatures, which differ widely under a link."""
+
+    def reweight(self, curvature: Array) -> None:
+        """Make the next fit point along Newton's step instead of the gradient."""
+
+
+@runtime_checkable
 class PreparingLearner(Protocol):
     """A learner that does some work on X once for all stages, such as binning it or factorising a kernel."""
 

@@ -9,15 +9,16 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 from sklearn.exceptions import NotFittedError
-from sklearn.utils.validation import check_is_fitted
+from sklearn.utils.validation import check_is_fitted, has_fit_parameter
 
 from boostlab.aliases import Array, Table, TableLike
 from boostlab.boosting.exposure import Exposure
 from boostlab.boosting.fitters import weight_parameter
 from boostlab.boosting.legacy import classifies, predict_by_name
 from boostlab.boosting.sample import Sample
+from boostlab.formula.columns import column_positions
 from boostlab.formula.expression import parse
-from boostlab.formula.model import Formula, column_positions
+from boostlab.formula.model import Formula
 from boostlab.inputs import as_numbers, column_at, column_name, columns_at
 from boostlab.loss.base import Loss
 from boostlab.loss.links import IDENTITY, LOGIT
@@ -127,8 +128,14 @@ def _check_classifier(spec: Any, loss: Loss) -> None:
 
 def _fit_copy(spec: Regressor, train: Sample, j: int, loss: Loss, exposure: Exposure | None, seed: int) -> Predictor:
     model, X, y, weight = seeded_copy(spec, seed), train.X, train.Y[:, j], train.weight
-    if isinstance(model, Formula):
-        return model.fit(_formula_columns(model, X), y, weight)
+    if has_fit_parameter(model, "exposure") and has_fit_parameter(model, "loss"):  # a formula, or a search for one
+        extras: dict[str, Array | Loss | None] = {}
+        if train.groups is not None and has_fit_parameter(model, "groups"):
+            extras["groups"] = train.groups
+        if loss.link is not IDENTITY:
+            extras |= {"loss": loss, "exposure": exposure.values(X) if exposure else None}
+        X = _formula_columns(model, X) if isinstance(model, Formula) else X
+        return model.fit(X, y, sample_weight=train.given_weight, **extras)
     if exposure:  # it learns the rate, which a long exposure measures better
         amounts = exposure.values(X)
         X, y, weight = columns_at(X, exposure.others(X)), y / amounts, amounts if weight is None else weight * amounts

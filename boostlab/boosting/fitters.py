@@ -3,6 +3,7 @@
 from typing import Any, TypeVar
 
 import numpy as np
+from sklearn.linear_model import LinearRegression, Ridge
 from sklearn.pipeline import Pipeline
 from sklearn.utils import _safe_indexing  # documented, despite its underscore
 from sklearn.utils.validation import has_fit_parameter
@@ -53,5 +54,24 @@ class CopyFitter:
         return learner, fitted
 
 
+class LeastSquaresFitter(CopyFitter):
+    """Iteratively reweighted least squares, with which a linear learner reaches a GLM in a few full stages."""
+
+    curvature: Array | None = None
+
+    def __init__(self, learner: Regressor, X: Table, weight: Array | None) -> None:
+        super().__init__(learner, X, weight)
+        self.row_weight = weight
+
+    def reweight(self, curvature: Array) -> None:
+        self.curvature = np.maximum(curvature / np.average(curvature, weights=self.row_weight), 1e-9)
+        self.weight = self.curvature if self.row_weight is None else self.curvature * self.row_weight
+
+    def fit(self, target: Array, rows: Array | None, seed: int) -> tuple[Predictor, Array]:
+        return super().fit(target if self.curvature is None else target / self.curvature, rows, seed)
+
+
 def make_fitter(learner: Regressor, X: Table, weight: Array | None) -> Fitter:
+    if isinstance(learner, LinearRegression | Ridge):
+        return LeastSquaresFitter(learner, X, weight)
     return learner.prepare(X, weight) if isinstance(learner, PreparingLearner) else CopyFitter(learner, X, weight)

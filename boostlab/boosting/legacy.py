@@ -17,7 +17,7 @@ def predict_by_name(model: Any, X: Table) -> Array | pd.Series | pd.DataFrame:
         X = _named_columns(X, names, model)
     if classifies(model):
         return model.predict_proba(X)[:, 1]
-    if _library(model) == "xgboost" and type(model).__name__ == "Booster":
+    if library_of(model) == "xgboost" and type(model).__name__ == "Booster":
         return model.inplace_predict(X)  # its `predict` takes only a DMatrix
     return model.predict(X)
 
@@ -36,13 +36,13 @@ def _unwrapped(model: Any) -> Any:
     return model.estimator if isinstance(model, FrozenEstimator) else model
 
 
-def _library(model: object) -> str:
+def library_of(model: object) -> str:
     return type(model).__module__.partition(".")[0]
 
 
 def _column_names(model: Any) -> list[str] | None:
     """The columns that `model` was fitted with, or None if it knows only positions or picks its own."""
-    library = _library(model)
+    library = library_of(model)
     if library == "statsmodels":
         data = model.model.data
         has_names = isinstance(data.orig_exog, pd.DataFrame | pd.Series) and not hasattr(model.model, "formula")
@@ -65,7 +65,7 @@ def _labels_by_spelling(X: pd.DataFrame) -> dict[str, ColumnName]:
 
 
 def _named_columns(X: pd.DataFrame, names: list[str], model: object) -> pd.DataFrame:
-    if _library(model) == "statsmodels" and "const" not in X.columns:
+    if library_of(model) == "statsmodels" and "const" not in X.columns:
         X = X.assign(const=np.ones(len(X)))  # the column that its add_constant makes
     labels = _labels_by_spelling(X)
     if missing := [name for name in names if name not in labels]:

@@ -153,11 +153,12 @@ class StagedModel(RegressorMixin, KeepsFittedBase):
     @property
     def constants_(self) -> pd.DataFrame:
         """The fitted constants of the base's formulas, with their standard errors."""
+        formulas = (getattr(base, "formula_", base) for base in self.base_.models)  # a search holds what it found
         rows = [
-            (target, name, value, base.stderr_[name])
-            for target, base in zip(self.target_names_, self.base_.models, strict=False)
-            if isinstance(base, Formula)
-            for name, value in getattr(base, "params_", {}).items()
+            (target, name, value, formula.stderr_[name])
+            for target, formula in zip(self.target_names_, formulas, strict=False)
+            if isinstance(formula, Formula)
+            for name, value in getattr(formula, "params_", {}).items()
         ]
         return pd.DataFrame(rows, columns=["target", "name", "value", "standard error"])
 

@@ -9,6 +9,7 @@ import pandas as pd
 from boostlab.aliases import Array, ColumnName, Table
 from boostlab.boosting.bases import Base
 from boostlab.boosting.fitters import take
+from boostlab.boosting.legacy import library_of
 from boostlab.features.columns import as_frame, column_kind
 from boostlab.features.lineage import Feature
 from boostlab.inputs import column_at, column_name, column_position
@@ -54,7 +55,7 @@ def feature_signs(signs: Mapping[int, int], features: Sequence[Feature], X: Tabl
 def constrain(learner: Regressor, signs: list[int], name: str) -> None:
     """Set the learner's own constraint, or refuse it by `name`."""
     known = learner.get_params(deep=False)
-    if type(learner).__module__.partition(".")[0] in _UNDECLARED:
+    if library_of(learner) in _UNDECLARED:
         known |= {_PARAMETERS[-1]: None}
     parameter = next((each for each in _PARAMETERS if each in known), None)
     if parameter is None:
@@ -62,7 +63,8 @@ def constrain(learner: Regressor, signs: list[int], name: str) -> None:
             f"The learner {name} cannot keep a correction monotone. Use the default tree, 'tree', 'random_forest', "
             "'extra_trees', 'histogram_boosting', 'lightgbm', 'xgboost' or 'catboost'."
         )
-    learner.set_params(**{parameter: tuple(signs) if parameter == _PARAMETERS[-1] else signs})
+    as_text = library_of(learner) in ("xgboost", "catboost")  # the one form that both take and can clone
+    learner.set_params(**{parameter: f"({','.join(map(str, signs))})" if as_text else signs})
 
 
 def base_notes(base: Base, signs: Mapping[int, int], X: Table) -> list[str]:

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Generator, Iterator
 from contextlib import closing
+from dataclasses import replace
 from typing import Any, Self
 
 import numpy as np
@@ -170,6 +171,8 @@ class BoostedRegressor(StagedModel):
         if groups is not None:
             groups = take(match_rows(groups, as_table(X, accept_sparse=True), "groups"), kept)
         splitter, rows, held_out = self._splitter(sample, groups, seed), None, None
+        if splitter and splitter.kind == "grouped":
+            sample = replace(sample, groups=splitter.units)
         if splitter and self.early_stopping:
             rows, set_aside = splitter.holdout(self.validation_fraction)
             held_out = sample.take(set_aside)

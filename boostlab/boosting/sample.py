@@ -16,10 +16,18 @@ class Sample:
     X: Table
     Y: Array
     weight: Array | None
+    weight_unit: float = 1.0  # what a weight of 1 was as given, which matters where weights are error bars
+    groups: Array | None = None  # for a base that holds rows out itself
 
     def take(self, rows: Array | None) -> "Sample":
-        weight = take(self.weight, rows)
-        return Sample(take(self.X, rows), take(self.Y, rows), None if weight is None else weight / weight.mean())
+        X, Y, weight, groups = (take(each, rows) for each in (self.X, self.Y, self.weight, self.groups))
+        if weight is None:
+            return Sample(X, Y, None, 1.0, groups)
+        return Sample(X, Y, weight / weight.mean(), self.weight_unit * weight.mean(), groups)
+
+    @property
+    def given_weight(self) -> Array | None:
+        return None if self.weight is None else self.weight * self.weight_unit
 
 
 def checked_sample(

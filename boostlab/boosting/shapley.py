@@ -12,7 +12,7 @@ from boostlab.aliases import Array, Table
 from boostlab.boosting.fitters import take
 
 EXACT_CALLS = 4096  # every coalition is tried if one row needs no more predictions than this
-SAMPLED_CALLS = 1024  # and otherwise about so many
+SAMPLED_CALLS = 2048  # and otherwise about so many
 FEWEST_ORDERS = 4
 
 
@@ -28,23 +28,26 @@ class Design:
 def make_design(n_players: int, weight: Array, ranking: Array) -> Design:
     """`weight` sums to 1 over the background rows. `ranking` orders them so that neighbours are alike."""
     if len(weight) * 2**n_players <= EXACT_CALLS:
-        return _every_coalition(n_players, weight)
+        return _every_coalition(n_players, np.arange(len(weight)), weight)
+    if 2**n_players <= 4 * (n_players + 1):  # it costs little more than two orders do
+        n_rows = EXACT_CALLS // 2**n_players
+        return _every_coalition(n_players, _evenly(ranking, weight, n_rows), np.full(n_rows, 1 / n_rows))
     n_orders = max(FEWEST_ORDERS, SAMPLED_CALLS // (2 * n_players + 2))
-    return _sampled_orders(n_players, evenly(ranking, weight, n_orders))
+    return _sampled_orders(n_players, _evenly(ranking, weight, n_orders))
 
 
-def evenly(ranking: Array, weight: Array, n: int) -> Array:
+def _evenly(ranking: Array, weight: Array, n: int) -> Array:
     """`n` rows at even steps of weight along `ranking`, which stand for the whole better than a random draw."""
     ends = np.cumsum(weight[ranking])
     return ranking[np.searchsorted(ends, (np.arange(n) + 0.5) / n * ends[-1])]
 
 
-def _every_coalition(n_players: int, weight: Array) -> Design:
+def _every_coalition(n_players: int, partners: Array, weight: Array) -> Design:
     present = (np.arange(2**n_players)[:, None] >> np.arange(n_players) & 1).astype(bool)
     n_others = present.sum(axis=1, keepdims=True) - present  # in the coalition that each player joins
     chance = np.array([1 / (n_players * math.comb(n_players - 1, size)) for size in range(n_players)])
     factors = np.where(present, 1, -1) * chance[n_others]
-    partner = np.repeat(np.arange(len(weight)), len(present))
+    partner = np.repeat(partners, len(present))
     return Design(np.tile(present, (len(weight), 1)), partner, sparse.csr_array(np.kron(weight, factors.T)))
 
 

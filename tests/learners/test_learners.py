@@ -6,13 +6,13 @@ from sklearn.gaussian_process import GaussianProcessRegressor
 from sklearn.gaussian_process.kernels import ConstantKernel, Matern, WhiteKernel
 from sklearn.kernel_ridge import KernelRidge
 from sklearn.linear_model import Ridge
-from targets import RESIDUAL_LOSSES
+from targets import RESIDUAL_LOSSES, draw
 
 from boostlab import BoostedRegressor, Learner
 from boostlab.features import TRANSFORMS
 from boostlab.learners.catalogue import available_learners
 from boostlab.learners.kernel import KernelLearner
-from boostlab.loss.losses import make_loss
+from boostlab.loss.losses import LOSSES, make_loss
 
 rng = np.random.default_rng(0)
 X = pd.DataFrame(
@@ -30,13 +30,16 @@ X.loc[::9, ["size", "day", "count"]] = None
 NEW = X.head(3).assign(kind="unseen", name=None, same=np.nan)
 
 
-@pytest.mark.parametrize("name", RESIDUAL_LOSSES)
+@pytest.mark.parametrize("name", LOSSES)
 @pytest.mark.parametrize("learner", [*available_learners(), Ridge()], ids=str)
 def test_every_learner_lowers_every_loss_on_a_messy_table(learner, name):
-    model = BoostedRegressor(learner, loss=name, n_stages=3, learning_rate=0.5, random_state=0).fit(X, y)
-    first, *_, last = (y.to_numpy() - prediction for prediction in model.staged_predict(X))
-    loss = make_loss(name).fixed_at(first, 0.0, None)
-    assert loss.mean(last, 0.0) < loss.mean(first, 0.0)
+    target = y.to_numpy()
+    if name not in RESIDUAL_LOSSES:
+        target = draw(name, (target - target.mean()) / target.std(), np.random.default_rng(0))
+    model = BoostedRegressor(learner, loss=name, n_stages=3, learning_rate=0.5, random_state=0).fit(X, target)
+    first, *_, last = map(make_loss(name).link.forward, model.staged_predict(X))
+    loss = make_loss(name).fixed_at(target, first, None)
+    assert loss.mean(target, last) < loss.mean(target, first)
     assert np.isfinite(model.predict(NEW)).all()
 
 
