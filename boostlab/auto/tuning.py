@@ -15,7 +15,7 @@ from boostlab.auto.candidates import candidates_for
 from boostlab.auto.features import Features
 from boostlab.auto.preparation import Preparation, raw_bases
 from boostlab.auto.search import Search
-from boostlab.boosting.bases import BaseSpec, Constant, _positions_read
+from boostlab.boosting.bases import BaseSpec, Constant, positions_read
 from boostlab.boosting.fitters import take
 from boostlab.boosting.model import StagedModel, forget_fit
 from boostlab.boosting.monotone import Monotone
@@ -188,7 +188,7 @@ class BoostedRegressorCV(StagedModel):
         for j, name in enumerate(self.target_names_):
             model = self.base_.models[j % len(self.base_.models)]
             read = (
-                [] if isinstance(model, Constant) else _positions_read(model, self.background_.X) or range(len(inputs))
+                [] if isinstance(model, Constant) else positions_read(model, self.background_.X) or range(len(inputs))
             )
             label = "the base" if len(self.target_names_) == 1 else f"the base of {name}"
             bases.append(Feature(label, tuple(read), rises=False))

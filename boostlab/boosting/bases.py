@@ -107,7 +107,7 @@ def fit_base(
         model = _fit_copy(spec, train, j, loss, exposure, seed) if model is None else model
         if isinstance(model, Column) and loss.link is IDENTITY:
             _refuse_outer_scaler(as_numbers(model.predict(X), X, _describe(model, X))[:, 0], train.Y[:, j])
-        if exposure and exposure.position in _positions_read(model, X):
+        if exposure and exposure.position in positions_read(model, X):
             raise ValueError(
                 f"The base reads the exposure {exposure.name!r}, which would then count twice. "
                 "Give the base as a rate for one unit of it."
@@ -144,7 +144,7 @@ def _fit_copy(spec: Regressor, train: Sample, j: int, loss: Loss, exposure: Expo
     return OfColumns(model, exposure.others(train.X)) if exposure and not finds_its_columns else model
 
 
-def _positions_read(model: Predictor, X: Table) -> list[int]:
+def positions_read(model: Predictor, X: Table) -> list[int]:
     """The columns that a column or a formula reads."""
     if isinstance(model, Formula):
         positions = column_positions(X)
@@ -156,7 +156,7 @@ def _formula_columns(formula: Formula, X: Table) -> Table:
     """Of a sparse X, only the columns that the formula names are made dense."""
     if not sparse.issparse(X):
         return X
-    return pd.DataFrame({j: column_at(X, j) for j in _positions_read(formula, X) or [0]})
+    return pd.DataFrame({j: column_at(X, j) for j in positions_read(formula, X) or [0]})
 
 
 def _refuse_outer_scaler(base: Array, y: Array) -> None:
