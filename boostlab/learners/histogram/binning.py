@@ -4,7 +4,7 @@ import numpy as np
 from scipy import sparse
 
 from boostlab.learners.histogram.bins import encode, find_bins
-from boostlab.learners.histogram.layout import CHUNK, CODES, EQUAL_WEIGHTS, LANES, SHARD, Matrix
+from boostlab.learners.histogram.layout import CHUNK, CODES, EQUAL_WEIGHTS, LANES, Matrix, cut_into_shards
 from boostlab.learners.histogram.threads import share
 
 SAMPLE = 100_000  # rows enough to place 255 quantiles
@@ -125,13 +125,13 @@ class BinnedTable:
         features = np.repeat(np.arange(self.n_features), np.diff(listed.indptr))
         entries = (self.line_starts[features // LANES] + listed.data) * LANES + features % LANES
         by_row = sparse.csc_array((entries.astype(np.uint32), listed.indices, listed.indptr), listed.shape).tocsr()
-        n_shards = -(-self.n_rows // SHARD)
-        counts = np.bincount(features * n_shards + listed.indices // SHARD, minlength=self.n_features * n_shards)
+        n_shards, size = cut_into_shards(self.n_rows)
+        counts = np.bincount(features * n_shards + listed.indices // size, minlength=self.n_features * n_shards)
         self.sparse_buffers |= {
             "row_starts": by_row.indptr,
             "row_entries": by_row.data,
             "column_starts": _starts(counts),
-            "column_rows": listed.indices % SHARD,
+            "column_rows": listed.indices % size,
             "column_codes": listed.data,
         }
 

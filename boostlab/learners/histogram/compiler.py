@@ -14,17 +14,20 @@ import numba
 import numpy as np
 from numpy.typing import DTypeLike
 
+from boostlab.learners.histogram.layout import JOB, Job
+
 Arguments = ParamSpec("Arguments")
 Result = TypeVar("Result")
 
 # Kernels allocate nothing, so they need no reference counts, which are slow to compile.
 OPTIONS = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True, "_nrt": False}
 # The files whose code or constants are compiled into the kernels of other files.
-SHARED_SOURCES = ("compiler", "layout", "intrinsics", "rows", "splits", "roots", "selection")
+SHARED_SOURCES = ("compiler", "layout", "intrinsics", "rows", "splits", "roots", "selection", "team")
 
 _SETTINGS = vars(numba.config)  # made at run time, from the environment
 PROCESSOR = _SETTINGS["CPU_NAME"] or llvm.get_host_cpu_name()
 FEATURES = llvm.get_host_cpu_features().flatten() if _SETTINGS["CPU_FEATURES"] is None else _SETTINGS["CPU_FEATURES"]
+_TASKS = []  # their code lives only as long as they do
 _COMPILING = threading.RLock()
 
 
@@ -56,17 +59,19 @@ FLOATS = array("f8", written=True)
 def kernel(*arguments: numba.types.Type) -> Callable[[Callable[Arguments, Result]], Callable[Arguments, Result]]:
     """Compile now, for calls from Python with these types, or load the result from disk."""
 
-    def compile_(function: Callable[Arguments, Result]) -> Callable[Arguments, Result]:
-        module = function.__module__.rpartition(".")[2]
-        # numba names its files after the function, and notices no edit to the files of the functions that it calls.
-        function.__qualname__ += f"_{_key(module)}"
-        folder = _cache_folder()
-        if folder is not None:
-            with contextlib.suppress(OSError):  # a full disk, or files that belong to someone else
-                return _jit_with_cache(function, arguments, folder, f"{module}.{function.__qualname__}")
-        return _jit(function, arguments)
+    return lambda function: _cached(function, lambda cache: _jit(function, arguments, cache=cache))
 
-    return compile_
+
+def task(function: Callable[[Job, int], None]) -> int:
+    """Compile one worker's share of some work on a job, or load it from disk. Return its address, for `team`."""
+
+    def compile_(cache: bool) -> int:
+        with _compiling():
+            signature = numba.void(numba.from_dtype(JOB), numba.int64)
+            _TASKS.append(numba.cfunc(signature, cache=cache, error_model="numpy")(function))
+        return _TASKS[-1].address
+
+    return _cached(function, compile_)
 
 
 def part(function: Callable[Arguments, Result]) -> Callable[Arguments, Result]:
@@ -99,9 +104,19 @@ def _jit(
         return numba.njit(arguments, **OPTIONS, **options)(function)
 
 
-def _jit_with_cache(
-    function: Callable[Arguments, Result], arguments: tuple[numba.types.Type, ...], folder: Path, name: str
-) -> Callable[Arguments, Result]:
+def _cached(function: Callable[..., object], compile_: Callable[[bool], Result]) -> Result:
+    """``compile_(cache)``, with numba's cache if that works."""
+    module = function.__module__.rpartition(".")[2]
+    # numba names its files after the function, and notices no edit to the files of the functions that it calls.
+    function.__qualname__ += f"_{_key(module)}"
+    folder = _cache_folder()
+    if folder is not None:
+        with contextlib.suppress(OSError):  # a full disk, or files that belong to someone else
+            return _checked(compile_, folder, f"{module}.{function.__qualname__}")
+    return compile_(False)
+
+
+def _checked(compile_: Callable[[bool], Result], folder: Path, name: str) -> Result:
     """numba runs whatever it finds in its cache, and damaged machine code can crash. So check the files first."""
     receipt = folder / f"{name}.checksum"
 
@@ -115,7 +130,7 @@ def _jit_with_cache(
     if not is_intact:
         for file in files():
             file.unlink(missing_ok=True)
-    compiled = _jit(function, arguments, cache=True)
+    compiled = compile_(True)
     if not is_intact:
         receipt.write_bytes(checksum())
     return compiled

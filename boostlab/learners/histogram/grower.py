@@ -1,7 +1,10 @@
 """The buffers for growing trees on one table, and the calls that drive the kernels."""
 
+import functools
+import importlib
 import math
 from collections.abc import Iterator
+from types import ModuleType
 from typing import NoReturn
 
 import numpy as np
@@ -11,21 +14,21 @@ from boostlab.learners.histogram.growth import grow
 from boostlab.learners.histogram.layout import (
     AHEAD,
     BUFFERS,
+    DISMISSED,
     EXACT_BITS,
     JOB,
     LANES,
     MOST_PIVOTS,
     NODE,
     RESERVE,
-    SETTLE,
     SHARD,
-    START,
-    SWEEP,
-    WHOLE_TREE,
     aligned,
+    cut_into_shards,
 )
-from boostlab.learners.histogram.leaves import add_leaves, set_leaves, sum_leaves
-from boostlab.learners.histogram.threads import share
+from boostlab.learners.histogram.leaves import add_leaves, set_leaves
+from boostlab.learners.histogram.settings import Limits
+from boostlab.learners.histogram.sweep import sweep
+from boostlab.learners.histogram.team import run
 
 MAX_BATCH = 32
 
@@ -33,26 +36,19 @@ MAX_BATCH = 32
 class Grower:
     """Grows one tree after another. Each fit has its own, so fits on different threads share nothing."""
 
-    def __init__(
-        self,
-        table: BinnedTable,
-        weight: np.ndarray | None,
-        n_workers: int,
-        *,
-        max_depth: int,
-        min_rows: int,
-        max_features: int,
-        l2: float,
-        signs: np.ndarray | None,
-    ) -> None:
+    def __init__(self, table: BinnedTable, weight: np.ndarray | None, n_workers: int, limits: Limits) -> None:
+        max_depth, min_rows, signs = limits.max_depth, limits.min_rows, limits.signs
         n_blocks, n_rows = len(table.has_blanks), table.n_rows
-        n_shards, n_planes = -(-n_rows // SHARD), 1 if weight is None else 2
+        n_shards, shard_size = cut_into_shards(n_rows)
+        n_planes = 1 if weight is None else 2
         plane_size = int(table.line_starts[-1]) * LANES
         max_leaves = max(1, min(2 ** min(max_depth, 40), n_rows // min_rows))
-        max_batch = 1 if n_shards == 1 else max(1, min(MAX_BATCH, max_leaves // 2))
-        n_slots = min(max_leaves, RESERVE + 2 * max_batch) if n_shards > 1 else min(max_depth, n_rows.bit_length()) + 2
-        max_pieces, count_bits = min(max_leaves, SHARD), n_rows.bit_length()
-        self.n_rows, self.n_workers = n_rows, n_workers
+        max_batch = 1 if n_rows <= SHARD else max(1, min(MAX_BATCH, max_leaves // 2))
+        n_slots = (
+            min(max_leaves, RESERVE + 2 * max_batch) if n_rows > SHARD else min(max_depth, n_rows.bit_length()) + 2
+        )
+        max_pieces, count_bits = min(max_leaves, shard_size), n_rows.bit_length()
+        self.n_rows, self.n_nodes = n_rows, 0
         self.jobs = np.zeros(1, JOB)
         self.job = self.jobs[0]
         self.buffers: dict[str, np.ndarray] = {}
@@ -62,6 +58,8 @@ class Grower:
             "n_features": table.n_features,
             "n_blocks": n_blocks,
             "n_shards": n_shards,
+            "shard_size": shard_size,
+            "sweep": sweep,
             "n_planes": n_planes,
             "plane_size": plane_size,
             "is_sparse": bool(table.sparse_buffers),
@@ -72,8 +70,8 @@ class Grower:
             "count_bits": count_bits,
             "max_depth": max_depth,
             "min_rows": min_rows,
-            "max_features": max_features,
-            "l2": l2,
+            "max_features": limits.max_features,
+            "l2": limits.l2,
             # Steps in a typical target. It is irrational so that round targets never fall between two steps.
             "resolution": min(2.0**38, 2.0 ** min(EXACT_BITS, 63 - count_bits) / n_rows) * math.pi / 4,
         }
@@ -104,13 +102,22 @@ class Grower:
             "nodes": 2 * max_leaves,
             "masses": 2 * max_leaves,
             "means": 2 * max_leaves,
+            "centres": 2 * max_leaves,
+            "grouped": n_planes * n_rows,
+            "pivots": n_workers * 2 * MOST_PIVOTS,
+            "signals": DISMISSED + 1,
             "cursors": 4 * max_leaves * n_workers,
         }
         for name, size in sizes.items():
             self._attach(name, aligned(size, BUFFERS[name]))
         self.buffers["gains"][:] = -1
         self._node_bytes = self.buffers["nodes"].view(np.uint8)
-        self.pools = None
+        self.buffers["signals"][:] = 0
+        self.helpers = self.pools = None
+        if n_workers > 1:
+            from boostlab.learners.histogram.helper import Helpers
+
+            self.helpers = Helpers(self.jobs, self.buffers["signals"])
         if signs is not None:
             from boostlab.learners.histogram.monotone import Pools
 
@@ -121,49 +128,37 @@ class Grower:
         """Grow a tree on the rising `rows`, or on all. Targets within the share `purity` are equal."""
         if rows is not None and not (rows[0] >= 0 and rows[-1] < self.n_rows and (rows[1:] > rows[:-1]).all()):
             raise ValueError(f"rows must be rising positions below {self.n_rows}.")
-        self._attach("targets", self._per_row(target))
         if rows is not None:
             self._attach("bag", rows)
-        self.job["n_bag"], self.job["seed"] = self.n_rows if rows is None else len(rows), seed
-        self.job["purity"] = purity
-        due = grow(self.jobs, WHOLE_TREE if self.n_workers == 1 else START, 0)
-        while due:
-            share(lambda worker: grow(self.jobs, SWEEP, worker), self.n_workers)
-            due = grow(self.jobs, SETTLE, 0)
+        n_bag = self.n_rows if rows is None else len(rows)
+        self.n_nodes = grow(self.jobs, self._hand_over(target), n_bag, seed, purity)
         if self.pools:
             self.pools.start()
 
     def means(self) -> np.ndarray:
-        return self.buffers["means"][: self.job["n_nodes"]].copy()
+        return self.buffers["means"][: self.n_nodes].copy()
 
     def sums(self, values: np.ndarray) -> np.ndarray:
-        out = np.zeros(self.job["n_nodes"])
-        sum_leaves(self.jobs, self._per_row(values), out)
+        totals, out = _kernels("totals"), np.zeros(self.n_nodes)
+        totals.sum_leaves(self.jobs, totals.sum_pieces, self._hand_over(values), out)
         return out
 
     def centres(self, values: np.ndarray, level: float, limit: float) -> np.ndarray:
-        from boostlab.learners.histogram.centres import centre_leaves
-
-        values, out = self._per_row(values), np.zeros(self.job["n_nodes"])
-        grouped = np.empty(self.n_rows * self.job["n_planes"])
-
-        def find(worker: int) -> None:
-            centre_leaves(self.jobs, values, level, limit, out, grouped, np.empty(2 * MOST_PIVOTS), worker)
-
-        share(find, self.n_workers)
-        return out
+        run(self.jobs, _kernels("centres").centre_leaves, self._hand_over(values), level, limit)
+        return self.buffers["centres"][: self.n_nodes].copy()
 
     def rows(self) -> Iterator[tuple[int, np.ndarray]]:
         found: dict[int, list[np.ndarray]] = {}
         for shard, pieces in enumerate(self.buffers["pieces"].reshape(self.job["n_shards"], -1)):
-            order = self.buffers["order"][shard * SHARD :]
+            first = shard * self.job["shard_size"]
+            order = self.buffers["order"][first:]
             for node, start, stop, *_ in pieces[: self.buffers["n_pieces"][shard]].tolist():
-                found.setdefault(node, []).append(order[start:stop].astype(np.int64) + shard * SHARD)
+                found.setdefault(node, []).append(order[start:stop].astype(np.int64) + first)
         return ((node, np.sort(np.concatenate(found[node]), kind="stable")) for node in sorted(found))
 
     def set_leaves(self, values: np.ndarray, unit: float) -> float:
-        if values.shape != (self.job["n_nodes"],):
-            raise ValueError(f"The tree has {self.job['n_nodes']} nodes, but the values have shape {values.shape}.")
+        if values.shape != (self.n_nodes,):
+            raise ValueError(f"The tree has {self.n_nodes} nodes, but the values have shape {values.shape}.")
         mean_square = set_leaves(self.jobs, np.ascontiguousarray(values, np.float64), unit)
         if self.pools:
             self.pools.enforce()
@@ -175,20 +170,31 @@ class Grower:
         """The nodes and the depth of the last tree."""
         if self.pools:
             self.pools.enforce()
-        return self._node_bytes[: self.job["n_nodes"] * NODE.itemsize].tobytes(), int(self.job["depth"])
+        return self._node_bytes[: self.n_nodes * NODE.itemsize].tobytes(), int(self.job["depth"])
 
     def add_to(self, out: np.ndarray, step: float) -> None:
         """Add `step` times the last tree's predictions to `out`, on the rows that it was grown on."""
-        share(lambda worker: add_leaves(self.jobs, out, step, worker), self.n_workers)
+        if self._hand_over(out) is not out or not out.flags.writeable:
+            raise ValueError("Predictions can be added only to a writable, contiguous array of float64.")
+        run(self.jobs, add_leaves, out, step, 0.0)
 
     def __reduce__(self) -> NoReturn:
         raise TypeError("A fit in progress holds memory addresses, so it cannot be copied or pickled.")
 
-    def _per_row(self, values: np.ndarray) -> np.ndarray:
+    def _hand_over(self, values: np.ndarray) -> np.ndarray:
+        """Make the values, and any helpers, ready for a kernel."""
         if values.shape != (self.n_rows,):
             raise ValueError(f"HistogramTree fits one target of {self.n_rows} rows, not shape {values.shape}.")
+        if self.helpers:
+            self.helpers.summon()
         return np.ascontiguousarray(values, np.float64)
 
     def _attach(self, name: str, array: np.ndarray) -> None:
         self.buffers[name] = array = np.ascontiguousarray(array, BUFFERS[name])
         self.job[name] = array.ctypes.data
+
+
+@functools.cache
+def _kernels(name: str) -> ModuleType:
+    """A module that only some losses need. An import statement would cost a microsecond at every stage."""
+    return importlib.import_module(f"{__package__}.{name}")

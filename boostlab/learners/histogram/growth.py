@@ -5,7 +5,7 @@ smaller child of each split. Settling then gets the larger child by subtraction 
 """
 
 import numpy as np
-from numba import int64
+from numba import float64, int64
 
 from boostlab.learners.histogram.compiler import array, inlined_part, kernel, part, summing_part
 from boostlab.learners.histogram.intrinsics import (
@@ -23,7 +23,7 @@ from boostlab.learners.histogram.intrinsics import (
     slot_at,
     span_at,
     stack_at,
-    targets_at,
+    values_at,
     weights_at,
 )
 from boostlab.learners.histogram.layout import (
@@ -31,16 +31,13 @@ from boostlab.learners.histogram.layout import (
     JOB,
     LANES,
     RESERVE,
-    SETTLE,
-    SHARD,
-    START,
-    SWEEP,
-    WHOLE_TREE,
+    ROWS_PER_THREAD,
     Job,
     Slot,
 )
-from boostlab.learners.histogram.rows import close, count, partition, quantise
+from boostlab.learners.histogram.rows import close
 from boostlab.learners.histogram.splits import choose_split, record_split
+from boostlab.learners.histogram.team import run_shares
 
 FAINT = 1e-3  # a split weaker than this share of a typical target is chosen again, on a finer scale
 TINY = 1e-280  # keeps scales finite
@@ -49,12 +46,12 @@ WEIGHT_TOTAL = 2.0 ** (EXACT_BITS - 1)
 
 @summing_part
 def _start(job: Job) -> None:
-    """Put the root in slot 0. An empty batch tells the first sweep to count it."""
+    """Put the root in slot 0."""
     job.n_nodes, job.n_free = 1, job.n_slots - 1
-    job.depth = job.n_stack = job.n_batch = 0
+    job.depth = job.n_stack = job.n_batch = job.fresh = 0
     for i in range(job.n_free):
         free_at(job, 0)[i] = job.n_free - i
-    targets, weights, bag = targets_at(job, 0), weights_at(job, 0), bag_at(job, 0)
+    targets, weights, bag = values_at(job, 0), weights_at(job, 0), bag_at(job, 0)
     size = weight = 0.0
     if job.n_planes == 2:
         for i in range(job.n_rows):
@@ -71,74 +68,17 @@ def _start(job: Job) -> None:
 
     taken = 0
     for shard in range(job.n_shards):
-        first, order, n = shard * SHARD, order_at(job, shard * SHARD), 0
+        first, order, n = shard * job.shard_size, order_at(job, shard * job.shard_size), 0
         if job.n_bag == job.n_rows:
-            n = min(SHARD, job.n_rows - first)
+            n = min(job.shard_size, job.n_rows - first)
             for i in range(n):
                 order[i] = i
         else:
-            while taken < job.n_bag and bag[taken] < first + SHARD:
+            while taken < job.n_bag and bag[taken] < first + job.shard_size:
                 order[n] = bag[taken] - first
                 n, taken = n + 1, taken + 1
         span_at(job, shard).start, span_at(job, shard).stop = 0, n
         n_pieces_at(job, shard)[0] = 0
-
-
-@inlined_part
-def _sweep(job: Job, worker: int) -> None:
-    """Do this worker's share of the batch. The parent's slot passes to its larger child."""
-    own = job.n_slots + (worker - 1) * job.max_batch  # further workers count into histograms of their own
-    for k in range(max(job.n_batch, 1)):
-        index = _counted(job, k)
-        if index >= 0:
-            _clear(job, own + k if worker else index)
-    for shard in range(job.n_shards * worker // job.n_workers, job.n_shards * (worker + 1) // job.n_workers):
-        if job.n_batch == 0:
-            quantise(job, slot_at(job, 0), shard, span_at(job, shard), worker)
-        for k in range(job.n_batch):
-            _divide(job, batch_at(job, k)[0], shard, worker)
-        for block in range(job.n_blocks + job.is_sparse):
-            for k in range(max(job.n_batch, 1)):
-                index = _counted(job, k)
-                if index >= 0:
-                    span = span_at(job, index * job.n_shards + shard)
-                    count(job, own + k if worker else index, block, shard, span, worker)
-
-
-@part
-def _counted(job: Job, k: int) -> int:
-    """The slot whose rows are counted for split k of the batch, or -1 if its children are too deep to split."""
-    if job.n_batch == 0:
-        return 0
-    slot = slot_at(job, batch_at(job, k)[0])
-    return slot.sibling if slot.depth + 1 < job.max_depth else -1
-
-
-@part
-def _divide(job: Job, index: int, shard: int, worker: int) -> None:
-    """Share a split node's rows in one shard between its children, and make the smaller ready to be counted."""
-    slot = slot_at(job, index)
-    left, right = span_at(job, index * job.n_shards + shard), span_at(job, slot.sibling * job.n_shards + shard)
-    start, stop = left.start, left.stop
-    middle = partition(job, slot, shard, left, worker)
-    mask = (1 << job.count_bits) - 1
-    if 2 * (slot.left_total & mask) <= slot.total & mask:
-        left, right = right, left
-    left.start, left.stop, right.start, right.stop = start, middle, middle, stop
-    if slot.depth + 1 == job.max_depth:
-        child = np.int64(node_at(job, slot.node).left)
-        close(job, child, shard, left)
-        close(job, child + 1, shard, right)
-    else:
-        quantise(job, slot, shard, span_at(job, slot.sibling * job.n_shards + shard), worker)
-
-
-@part
-def _clear(job: Job, index: int) -> None:
-    size = job.n_planes * job.plane_size
-    entries = histograms_at(job, index * size)
-    for i in range(size):
-        entries[i] = 0
 
 
 @part
@@ -162,15 +102,15 @@ def _total(job: Job, index: int) -> None:
 
 
 @inlined_part
-def _settle(job: Job) -> None:
-    """Complete the histograms of the nodes that the sweep made, and consider each."""
+def _settle(job: Job, n_shares: int) -> None:
+    """Complete the histograms of the nodes that the sweep made, and consider each. An empty batch is the root."""
     for k in range(max(job.n_batch, 1)):
         large = batch_at(job, 0)[k] if job.n_batch else 0
         small = slot_at(job, large).sibling if job.n_batch else 0
         if job.n_batch:
             _make_children(job, slot_at(job, large), slot_at(job, small))
         if slot_at(job, small).depth < job.max_depth:
-            for worker in range(1, job.n_workers):
+            for worker in range(1, n_shares):
                 _combine(job, small, job.n_slots + (worker - 1) * job.max_batch + k, np.bool_(False))
             if job.n_batch:
                 _combine(job, large, small, np.bool_(True))
@@ -238,11 +178,11 @@ def _magnify(job: Job, index: int) -> bool:
     for turn in range(3):  # the second turn removes the rounding of the first, and the third measures the spread
         total, spread, weight, least, most = 0.0, 0.0, 0.0, np.inf, -np.inf
         for shard in range(job.n_shards):
-            span, first = span_at(job, index * job.n_shards + shard), shard * SHARD
+            span, first = span_at(job, index * job.n_shards + shard), shard * job.shard_size
             for i in range(span.start, span.stop):
                 row = first + order_at(job, first)[i]
                 w = weights_at(job, 0)[row] if job.n_planes == 2 else 1.0
-                deviation = targets_at(job, 0)[row] - centre
+                deviation = values_at(job, 0)[row] - centre
                 total, spread, weight = total + w * deviation, spread + w * abs(deviation), weight + w
                 least, most = min(least, deviation), max(most, deviation)
         if turn == 0 and most - least <= job.purity * abs(most):
@@ -255,27 +195,25 @@ def _magnify(job: Job, index: int) -> bool:
     slot.weight_scale = WEIGHT_TOTAL / weight if job.n_planes == 2 else 1.0
     if slot.depth == 0:
         job.root_scale, job.root_weight_scale = slot.scale, slot.weight_scale
-    _clear(job, index)
-    for shard in range(job.n_shards):
-        span = span_at(job, index * job.n_shards + shard)
-        quantise(job, slot, shard, span, np.int64(0))
-        for block in range(job.n_blocks + job.is_sparse):
-            count(job, index, block, shard, span, np.int64(0))
+    job.fresh = index
+    run_shares(job, job.sweep, np.int64(1))  # the other workers' histograms still hold the rest of the batch
     _total(job, index)
     return True
 
 
 @part
-def _next_batch(job: Job) -> bool:
-    """Take nodes from the top of the stack, and give each a slot for its smaller child."""
+def _next_batch(job: Job) -> int:
+    """Take nodes from the top of the stack, and give each a slot for its smaller child. Return their number of rows."""
     room = job.n_free - (RESERVE if job.max_depth > 6 else 0)  # a shallow tree has a slot for every leaf
     job.n_batch = min(job.n_stack, job.max_batch, max(room, 1))
     job.n_stack -= job.n_batch
+    n_rows, job.fresh = 0, -1
     for k in range(job.n_batch):
         job.n_free -= 1
         batch_at(job, 0)[k] = index = stack_at(job, job.n_stack)[k]
         slot_at(job, index).sibling = free_at(job, 0)[job.n_free]
-    return job.n_batch > 0
+        n_rows += node_at(job, slot_at(job, index).node).rows
+    return n_rows
 
 
 @part
@@ -293,21 +231,17 @@ def _finish(job: Job) -> None:
             node_at(job, i).value /= masses[i] + job.l2
 
 
-@kernel(array(JOB, written=True), int64, int64)
-def grow(jobs: np.ndarray, step: int, worker: int) -> bool:
-    """Grow a whole tree, or take one step of it. Return whether another sweep is due."""
+@kernel(array(JOB, written=True), array("f8"), int64, int64, float64)
+def grow(jobs: np.ndarray, targets: np.ndarray, n_bag: int, seed: int, purity: float) -> int:
+    """Grow a tree on the first `n_bag` rows of the bag, or on all if there are that many. Return its node count."""
     job = jobs[0]
-    if step in (WHOLE_TREE, START):
-        _start(job)
-    while step != START:
-        if step != SETTLE:
-            _sweep(job, worker)
-        if step == SWEEP:
-            break
-        _settle(job)
-        if not _next_batch(job):
-            _finish(job)
-            return False
-        if step == SETTLE:
-            break
-    return True
+    job.values, job.n_bag, job.seed, job.purity = targets.ctypes.data, n_bag, seed, purity
+    _start(job)
+    n_rows = n_bag
+    while n_rows:
+        n_shares = job.n_workers if n_rows * 4 >= ROWS_PER_THREAD * job.n_workers else 1
+        run_shares(job, job.sweep, n_shares)
+        _settle(job, n_shares)
+        n_rows = _next_batch(job)
+    _finish(job)
+    return job.n_nodes

@@ -51,13 +51,14 @@ def _records(name: str) -> Callable[[Job, int], np.record]:
 
 codes_at, code_starts_at, line_starts_at = map(_numbers, ("codes", "code_starts", "line_starts"))
 edge_starts_at, lows_at, highs_at = map(_numbers, ("edge_starts", "lows", "highs"))
-has_blanks_at, signs_at, targets_at, weights_at = map(_numbers, ("has_blanks", "signs", "targets", "weights"))
+has_blanks_at, signs_at, values_at, weights_at = map(_numbers, ("has_blanks", "signs", "values", "weights"))
 zero_codes_at, row_starts_at, row_entries_at = map(_numbers, ("zero_codes", "row_starts", "row_entries"))
 column_starts_at, column_rows_at, column_codes_at = map(_numbers, ("column_starts", "column_rows", "column_codes"))
 bag_at, packed_at, order_at, spare_at, unpacked_at = map(_numbers, ("bag", "packed", "order", "spare", "unpacked"))
 histograms_at, gains_at, cuts_at = map(_numbers, ("histograms", "gains", "cuts"))
 stack_at, batch_at, free_at, n_pieces_at = map(_numbers, ("stack", "batch", "free", "n_pieces"))
 masses_at, means_at, cursors_at = map(_numbers, ("masses", "means", "cursors"))
+centres_at, grouped_at, pivots_at, signals_at = map(_numbers, ("centres", "grouped", "pivots", "signals"))
 slot_at, span_at, piece_at, node_at = map(_records, ("slots", "spans", "pieces", "nodes"))
 
 
@@ -182,6 +183,43 @@ def nearest(_: Context, value: Type) -> Definition:
         return builder.sub(builder.bitcast(builder.fadd(args[0], REAL(MAGIC)), WHOLE), REAL(MAGIC).bitcast(WHOLE))
 
     return types.int64(types.float64), codegen
+
+
+@intrinsic
+def call(_: Context, address: Type, job: Type, worker: Type) -> Definition:
+    """Call the task at this address."""
+
+    def codegen(context: BaseContext, builder: ir.IRBuilder, signature: Signature, args: Values) -> None:
+        kind = ir.FunctionType(ir.VoidType(), [args[1].type, WHOLE])
+        builder.call(builder.inttoptr(args[0], kind.as_pointer()), args[1:])
+
+    return types.void(types.int64, job, types.int64), codegen
+
+
+@intrinsic
+def read_atomically(_: Context, pointer: Type) -> Definition:
+    def codegen(context: BaseContext, builder: ir.IRBuilder, signature: Signature, args: Values) -> ir.Value:
+        return builder.load_atomic(args[0], "seq_cst", 8)
+
+    return types.int64(pointer), codegen
+
+
+@intrinsic
+def add_atomically(_: Context, pointer: Type, amount: Type) -> Definition:
+    def codegen(context: BaseContext, builder: ir.IRBuilder, signature: Signature, args: Values) -> None:
+        builder.atomic_rmw("add", *args, "seq_cst")
+
+    return types.void(pointer, types.int64), codegen
+
+
+@intrinsic
+def replace_atomically(_: Context, pointer: Type, old: Type, new: Type) -> Definition:
+    """Write `new` if `old` is still there, and return whether it was."""
+
+    def codegen(context: BaseContext, builder: ir.IRBuilder, signature: Signature, args: Values) -> ir.Value:
+        return builder.extract_value(builder.cmpxchg(*args, "seq_cst"), 1)
+
+    return types.boolean(pointer, types.int64, types.int64), codegen
 
 
 def _prefetch(builder: ir.IRBuilder, address: ir.Value) -> None:

@@ -20,7 +20,8 @@ Span: TypeAlias = np.record  # one SPAN
 
 LANES = 8
 CODES = 256
-SHARD = 32_768  # a row's position in its shard fits 16 bits
+SHARD = 32_768  # the most rows in a shard: a row's position in its shard fits 16 bits
+ROWS_PER_THREAD = 5000  # fewer do not repay moving a histogram between cores
 CHUNK = 256  # rows that are encoded, or go down a tree, together
 AHEAD = 24  # how many rows ahead their codes are fetched
 RESERVE = 32  # growing one node at a time, smaller child first, needs at most log2(rows) further slots
@@ -67,7 +68,7 @@ BUFFERS: dict[str, np.dtype] = {
     "column_rows": np.dtype("u2"),  # [listed cell, by column]: its position in the shard
     "column_codes": np.dtype("u1"),  # [listed cell, by column]
     "unpacked": np.dtype("u1"),  # [worker, position]: the codes of the sparse feature that is being split
-    "targets": np.dtype("f8"),  # [row]
+    "values": np.dtype("f8"),  # [row]: the targets, or what another task works on
     "weights": np.dtype("f8"),  # [row]
     "bag": np.dtype("i8"),  # the rising rows to fit, when not all
     "packed": np.dtype("i8"),  # [worker, plane, position]: what each row of a shard adds to a histogram
@@ -86,20 +87,32 @@ BUFFERS: dict[str, np.dtype] = {
     "nodes": NODE,
     "masses": np.dtype("f8"),  # [node]: a leaf's total weight
     "means": np.dtype("f8"),  # [node]: a leaf's mean target, before the penalty
+    "centres": np.dtype("f8"),  # [node]: a leaf's quantile or clipped mean
+    "grouped": np.dtype("f8"),  # [plane, row]: values and weights, grouped by leaf
+    "pivots": np.dtype("f8"),  # [worker, 2, MOST_PIVOTS]
+    "signals": np.dtype("i8"),
     "cursors": np.dtype("i8"),  # [worker, 2, node]: where a leaf's next value goes, and how many it has
 }
 
-# The addresses of the buffers, then the settings, then the progress of the tree.
+# The addresses of the buffers, then the settings, then the progress of the tree and the task that threads are sharing.
+# `sweep`, `give_way` and `task` are the addresses of functions; `first` and `second` are the numbers that a task takes.
 JOB = _record(
     whole=" ".join(BUFFERS)
-    + " n_rows n_features n_blocks n_shards n_planes plane_size is_sparse n_slots max_batch max_pieces"
-    + " n_workers count_bits max_depth min_rows max_features"
-    + " n_bag seed n_nodes depth n_stack n_batch n_free",
-    real="l2 purity resolution root_scale root_weight_scale",
+    + " n_rows n_features n_blocks n_shards shard_size n_planes plane_size is_sparse n_slots max_batch max_pieces"
+    + " n_workers count_bits max_depth min_rows max_features sweep give_way"
+    + " n_bag seed n_nodes depth n_stack n_batch n_free fresh task n_shares",
+    real="l2 purity resolution root_scale root_weight_scale first second",
 )
 
-# What one call of the growing kernel does. Threads share the steps that visit rows.
-WHOLE_TREE, START, SWEEP, SETTLE = range(4)
+# The places of the signals between threads, each on its own cache line.
+UNCLAIMED, DONE, DISMISSED = 0, 8, 16
+
+
+def cut_into_shards(n_rows: int) -> tuple[int, int]:
+    """How many shards, and their size. Both depend on the rows alone, so that sums do not depend on the threads."""
+    count = max(-(-n_rows // SHARD), min(8, n_rows // ROWS_PER_THREAD))
+    count += count % 2 if count > 1 else 0
+    return count, -(-n_rows // count)
 
 
 def aligned(size: int, dtype: np.dtype) -> np.ndarray:

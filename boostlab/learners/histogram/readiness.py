@@ -3,8 +3,8 @@
 import importlib
 import sys
 
-FIRST_FIT = ("bins", "growth", "leaves", "routing")
-ON_DEMAND = ("centres", "sums", "monotone", "shapley")  # each takes a second or less to compile
+FIRST_FIT = ("bins", "team", "sweep", "growth", "leaves", "routing")
+ON_DEMAND = ("centres", "totals", "helper", "sums", "monotone", "shapley")  # each takes a second or less to compile
 
 
 def is_compiled() -> bool:

@@ -20,8 +20,8 @@ from boostlab.learners.histogram.intrinsics import (
     row_entries_at,
     row_starts_at,
     spare_at,
-    targets_at,
     unpacked_at,
+    values_at,
     weights_at,
     zero_codes_at,
 )
@@ -31,8 +31,8 @@ from boostlab.learners.histogram.layout import LANES, SHARD, Job, Slot, Span
 @part
 def quantise(job: Job, slot: Slot, shard: int, span: Span, worker: int) -> None:
     """Turn the rows' targets and weights into integers, whose sums are exact in any order."""
-    first, n = shard * SHARD, span.stop - span.start
-    targets, rows = targets_at(job, first), order_at(job, first + span.start)
+    first, n = shard * job.shard_size, span.stop - span.start
+    targets, rows = values_at(job, first), order_at(job, first + span.start)
     packed = packed_at(job, worker * 2 * SHARD + span.start)
     centre, scale, bits = slot.centre, slot.scale, job.count_bits
     if job.n_planes == 2:
@@ -51,7 +51,7 @@ def quantise(job: Job, slot: Slot, shard: int, span: Span, worker: int) -> None:
 @part
 def count(job: Job, histogram: int, block: int, shard: int, span: Span, worker: int) -> None:
     """Add the rows that were just quantised to one block of a histogram. Block `n_blocks` is all the sparse ones."""
-    first, n, start = shard * SHARD, span.stop - span.start, code_starts_at(job, block)[0]
+    first, n, start = shard * job.shard_size, span.stop - span.start, code_starts_at(job, block)[0]
     rows, width = order_at(job, first + span.start), min(LANES, job.n_features - block * LANES)
     for plane in range(job.n_planes if start >= 0 else 0):
         entries = histograms_at(job, (histogram * job.n_planes + plane) * job.plane_size)
@@ -72,12 +72,12 @@ def count(job: Job, histogram: int, block: int, shard: int, span: Span, worker: 
 @part
 def partition(job: Job, slot: Slot, shard: int, span: Span, worker: int) -> int:
     """Move the rows that go left to the front, in order and without a branch. Return where the others start."""
-    first, lane, start = shard * SHARD, slot.feature % LANES, code_starts_at(job, slot.feature // LANES)[0]
+    first, lane, start = shard * job.shard_size, slot.feature % LANES, code_starts_at(job, slot.feature // LANES)[0]
     width = min(LANES, job.n_features - (slot.feature - lane))
     codes = codes_at(job, start + first * width + lane)
     if start < 0:
         codes, width, zero = unpacked_at(job, worker * SHARD), 1, zero_codes_at(job, slot.feature)[0]
-        for i in range(min(SHARD, job.n_rows - first)):
+        for i in range(min(job.shard_size, job.n_rows - first)):
             codes[i] = zero
         listed = column_starts_at(job, slot.feature * job.n_shards + shard)
         for k in range(listed[0], listed[1]):
@@ -98,21 +98,27 @@ def partition(job: Job, slot: Slot, shard: int, span: Span, worker: int) -> int:
 
 
 @summing_part
-def close(job: Job, node: int, shard: int, span: Span) -> None:
-    """Note the rows as a piece of a leaf, with the sums that give its mean."""
-    if span.start == span.stop:
-        return
-    first = shard * SHARD
-    targets, weights, order = targets_at(job, first), weights_at(job, first), order_at(job, first)
+def sum_piece(job: Job, shard: int, piece: np.record) -> None:
+    """Set the piece's total of the job's values, and its weight."""
+    first = shard * job.shard_size
+    values, weights, order = values_at(job, first), weights_at(job, first), order_at(job, first)
     total, weight = 0.0, 0.0
     if job.n_planes == 2:
-        for i in range(span.start, span.stop):
-            total += weights[order[i]] * targets[order[i]]
+        for i in range(piece.start, piece.stop):
+            total += weights[order[i]] * values[order[i]]
             weight += weights[order[i]]
     else:
-        for i in range(span.start, span.stop):
-            total += targets[order[i]]
-        weight = span.stop - span.start
-    piece = piece_at(job, shard * job.max_pieces + n_pieces_at(job, shard)[0])
-    n_pieces_at(job, shard)[0] += 1
-    piece.node, piece.start, piece.stop, piece.total, piece.weight = node, span.start, span.stop, total, weight
+        for i in range(piece.start, piece.stop):
+            total += values[order[i]]
+        weight = piece.stop - piece.start
+    piece.total, piece.weight = total, weight
+
+
+@part
+def close(job: Job, node: int, shard: int, span: Span) -> None:
+    """Note the rows as a piece of a leaf, with the sums that give its mean."""
+    if span.start < span.stop:
+        piece = piece_at(job, shard * job.max_pieces + n_pieces_at(job, shard)[0])
+        n_pieces_at(job, shard)[0] += 1
+        piece.node, piece.start, piece.stop = node, span.start, span.stop
+        sum_piece(job, shard, piece)

@@ -3,12 +3,14 @@
 import functools
 import os
 from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor
+from typing import TypeVarTuple
 
 import joblib
 from joblib.parallel import get_active_backend
 from threadpoolctl import ThreadpoolController
 
+Arguments = TypeVarTuple("Arguments")
 MOST_THREADS = 8  # beyond this, memory and the serial steps set the pace
 
 
@@ -24,17 +26,22 @@ def count_threads(n_jobs: int | None, n_parts: int) -> int:
     return max(1, min(n_parts, MOST_THREADS, _cores(), *limits))
 
 
-def share(work: Callable[[int], object], n_workers: int) -> None:
+def share(work: Callable[[int], None], n_workers: int) -> None:
     """Call ``work(0)`` on this thread and ``work(1)``, ``work(2)``, ... on others, and wait for them all."""
     if n_workers == 1:
         work(0)
         return
-    others = [_pool(os.getpid()).submit(work, worker) for worker in range(1, n_workers)]
+    others = [start(work, worker) for worker in range(1, n_workers)]
     try:
         work(0)
     finally:
         for other in others:
             other.result()
+
+
+def start(work: Callable[[*Arguments], None], *arguments: *Arguments) -> Future[None]:
+    """Call `work` on another thread."""
+    return _pool(os.getpid()).submit(work, *arguments)
 
 
 _cores = functools.cache(joblib.cpu_count)
@@ -48,5 +55,5 @@ def _libraries() -> ThreadpoolController:
 
 @functools.cache
 def _pool(process: int) -> ThreadPoolExecutor:
-    """One pool for each process, as threads do not survive a fork."""
-    return ThreadPoolExecutor(MOST_THREADS, thread_name_prefix="boostlab-tree")
+    """One pool for each process, as threads do not survive a fork. It has room for several fits at once."""
+    return ThreadPoolExecutor(4 * MOST_THREADS, thread_name_prefix="boostlab-tree")

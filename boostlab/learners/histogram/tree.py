@@ -1,20 +1,28 @@
 """HistogramTree."""
 
-from collections.abc import Mapping, Sequence
-from typing import Self
+import math
+from collections.abc import Iterator, Sequence
+from functools import cached_property
+from typing import TYPE_CHECKING, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
 from scipy import sparse
 from sklearn.base import BaseEstimator, RegressorMixin
-from sklearn.utils import Tags, check_array
+from sklearn.utils import Tags, check_array, check_random_state
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from boostlab.aliases import Seed, TableLike
 from boostlab.learners.histogram.ensemble import Ensemble
-from boostlab.learners.histogram.fitter import TreeFitter
-from boostlab.learners.histogram.layout import NODE, Matrix
+from boostlab.learners.histogram.layout import CODES, NODE, ROWS_PER_THREAD, Matrix, cut_into_shards
+from boostlab.learners.histogram.settings import Limits, Monotone, count_features, read_monotone
+from boostlab.learners.histogram.threads import count_threads
+from boostlab.options import check_number
 
+if TYPE_CHECKING:
+    from boostlab.learners.histogram.grower import Grower
+
+MAX_ROWS = 250_000_000  # beyond this, a row count and a sum of targets no longer share 64 bits
 TABLE_CHECKS = {"dtype": np.float64, "ensure_all_finite": "allow-nan", "accept_sparse": ("csr", "csc")}
 
 
@@ -74,7 +82,7 @@ class HistogramTree(RegressorMixin, BaseEstimator):
         max_features: float | str | None = None,
         random_state: Seed = None,
         n_jobs: int | None = None,
-        monotone: Mapping[int | str, int] | Sequence[int] | None = None,
+        monotone: Monotone = None,
     ) -> None:
         self.max_depth = max_depth
         self.min_samples_leaf = min_samples_leaf
@@ -104,7 +112,7 @@ class HistogramTree(RegressorMixin, BaseEstimator):
         self.add_predictions([self], [1.0], X, out)
         return out
 
-    def prepare(self, X: TableLike, sample_weight: np.ndarray | None = None) -> TreeFitter:
+    def prepare(self, X: TableLike, sample_weight: np.ndarray | None = None) -> "TreeFitter":
         """Bin X once, for a stage loop that will fit many trees to it. Weights must be above zero."""
         template = type(self)(**self.get_params())
         X = validate_data(template, X, **TABLE_CHECKS)
@@ -165,6 +173,117 @@ class HistogramTree(RegressorMixin, BaseEstimator):
         tags = super().__sklearn_tags__()
         tags.input_tags.allow_nan = tags.input_tags.sparse = True
         return tags
+
+
+class TreeFitter:
+    """Fits copies of a tree to one binned X."""
+
+    def __init__(self, template: HistogramTree, X: Matrix, weight: np.ndarray | None) -> None:
+        self.template, self.X, self.weight, self.n_rows = template, X, weight, X.shape[0]
+        self.limits = limits = _checked_limits(template, *X.shape)
+        self.latest: HistogramTree | None = None
+        self.shrinks_leaves = limits.l2 > 0 or limits.signs is not None
+        self.is_random = limits.max_features < X.shape[1]
+
+    @cached_property
+    def grower(self) -> "Grower":
+        """Made for the first tree, so that a fit can show its base while the kernels compile."""
+        from boostlab.learners.histogram.binning import BinnedTable
+        from boostlab.learners.histogram.grower import Grower
+
+        n_parts = min(self.n_rows // ROWS_PER_THREAD, cut_into_shards(self.n_rows)[0])
+        n_workers = count_threads(self.template.n_jobs, n_parts)
+        table = BinnedTable(self.X, self.weight, int(self.template.max_bins), n_workers)
+        return Grower(table, self.weight, n_workers, self.limits)
+
+    def grow(
+        self, target: np.ndarray, rows: np.ndarray | None, seed: int | None, stage: int = 0, purity: float = 1e-14
+    ) -> None:
+        """A tree with a seed of its own ignores `seed`, but still draws other columns at each `stage`."""
+        if self.is_random and (seed is None or self.template.random_state is not None):
+            seed = int(check_random_state(self.template.random_state).randint(2**31 - 1)) + stage
+        self.grower.grow(target, rows, seed or 0, purity)
+        self.latest, self.saw_all_rows = None, rows is None
+
+    def fit(self, target: np.ndarray, rows: np.ndarray | None, seed: int) -> tuple[HistogramTree, np.ndarray]:
+        """A tree fitted to `rows` (None is all), and its predictions for every row."""
+        self.grow(target, rows, seed)
+        tree = self.tree()
+        return tree, self.predictions(tree)
+
+    # The statistics of the tree just grown: weighted, over the rows that it was grown on, one for each node, and 0 for
+    # an inner node. `values` has one number for each row of X. Leaves that were pooled to keep the tree monotone count
+    # as one leaf, and the others of the pool get 0.
+
+    def leaf_means(self) -> np.ndarray:
+        """Of the target that the tree was grown on, before the L2 penalty."""
+        return self.grower.means()
+
+    def leaf_sums(self, values: np.ndarray) -> np.ndarray:
+        return self.grower.sums(values)
+
+    def leaf_quantiles(self, values: np.ndarray, level: float) -> np.ndarray:
+        """`level` is above 0. Where a range of values would do, this is the one nearest to zero."""
+        return self.grower.centres(values, level, 0.0)
+
+    def leaf_clipped_means(self, values: np.ndarray, limit: float) -> np.ndarray:
+        """The c at which ``clip(values - c, -limit, limit)`` has a mean of zero."""
+        return self.grower.centres(values, 0.0, limit)
+
+    def leaf_rows(self) -> Iterator[tuple[int, np.ndarray]]:
+        """Each leaf's node, and the rising positions in X of its rows."""
+        return self.grower.rows()
+
+    def set_leaves(self, values: np.ndarray, unit: float) -> tuple[HistogramTree, float]:
+        """The tree with these values for its nodes, shrunk by the L2 penalty and over `unit`; and its size.
+
+        Values that break `monotone` are pooled. The size is the root mean square of its predictions.
+        """
+        size = math.sqrt(self.grower.set_leaves(values, unit))
+        return self.tree(), size
+
+    def tree(self) -> HistogramTree:
+        """The tree that was grown last."""
+        tree = object.__new__(type(self.template))
+        tree.__dict__ = self.template.__dict__.copy()
+        tree._nodes, tree.depth_ = self.grower.tree()
+        self.latest = tree if self.saw_all_rows else None
+        return tree
+
+    def predictions(self, tree: HistogramTree, rows: np.ndarray | None = None) -> np.ndarray:
+        """The predictions of any tree from this fitter, for these rows or all."""
+        out = np.zeros(self.n_rows if rows is None else len(rows))
+        if rows is None:
+            self.add_to(out, tree, 1.0)
+        else:
+            tree.add_predictions([tree], [1.0], self.X[rows], out)
+        return out
+
+    def add_to(self, out: np.ndarray, tree: HistogramTree, step: float) -> None:
+        """``out += step * tree.predict(X)``. The latest tree still knows the rows of its leaves."""
+        if tree is self.latest:
+            self.grower.add_to(out, step)
+        else:
+            tree.add_predictions([tree], [step], self.X, out)
+
+
+def _checked_limits(tree: HistogramTree, n_rows: int, n_features: int) -> Limits:
+    if tree.max_depth is not None:
+        check_number("max_depth", tree.max_depth, whole=True, at_least=1)
+    check_number("min_samples_leaf", tree.min_samples_leaf, whole=True, at_least=1)
+    check_number("max_bins", tree.max_bins, whole=True, at_least=2, at_most=CODES - 1)
+    check_number("l2_regularization", tree.l2_regularization, at_least=0)
+    if tree.n_jobs is not None:
+        check_number("n_jobs", tree.n_jobs, whole=True)
+    if n_rows > MAX_ROWS:
+        raise ValueError(f"HistogramTree takes at most {MAX_ROWS:,} rows, not {n_rows:,}. Fit a sample of them.")
+    return Limits(
+        max_depth=min(int(tree.max_depth or n_rows), n_rows),
+        min_rows=min(int(tree.min_samples_leaf), n_rows),
+        max_features=count_features(tree.max_features, n_features),
+        l2=float(tree.l2_regularization),
+        signs=read_monotone(tree.monotone, n_features, getattr(tree, "feature_names_in_", ())),
+    )
 
 
 def _join(learners: Sequence[HistogramTree], steps: Sequence[float]) -> Ensemble:
