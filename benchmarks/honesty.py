@@ -1,23 +1,29 @@
 """Simulations with a known answer: false alarms, gains found, Auto's safeguard and the coverage of its bands.
 
-python benchmarks/honesty.py {verdicts,nested,safeguard,bands} [--repeats N]
+python benchmarks/honesty.py {traps,sound,seen,categories,verdicts,nested,safeguard,bands} [--repeats N]
 """
 
 import argparse
+import time
 from collections.abc import Iterator
-from typing import Any
 
 import numpy as np
 import pandas as pd
+from sklearn.ensemble import ExtraTreesRegressor, HistGradientBoostingRegressor, RandomForestRegressor
 from timing import print_table
+from traps import SOUND, TRAPS, Family, missed_curve, rare_events
 
 from boostlab import BoostedRegressor, BoostedRegressorCV, compare
+from boostlab.evaluation.compare import Comparison
 
 BASE = "10 * a + 3 * b^2"
 NEW_ROWS = 2000
+Line = list[str | int]
 
 
-def simulate(noise: str, rows: int, seed: int, missed: float = 0.0) -> tuple[pd.DataFrame, np.ndarray, Any]:
+def simulate(
+    noise: str, rows: int, seed: int, missed: float = 0.0
+) -> tuple[pd.DataFrame, np.ndarray, np.ndarray | None]:
     """X, y and the groups, if any. The base is y's true mean, but for a wave of height `missed`."""
     rng = np.random.default_rng(seed)
     X, groups, error = pd.DataFrame(rng.random((rows, 3)), columns=list("abc")), None, rng.normal(size=rows)
@@ -36,6 +42,82 @@ def simulate(noise: str, rows: int, seed: int, missed: float = 0.0) -> tuple[pd.
     return X, (10 * X["a"] + 3 * X["b"] ** 2 + missed * np.sin(6 * X["a"])).to_numpy() + error, groups
 
 
+def comparisons(family: Family, repeats: int) -> Iterator[tuple[Comparison, float]]:
+    """Each table's comparison under default settings, and the checks' time over the verdict's own."""
+    for seed in range(repeats):
+        table, stamps = family(np.random.default_rng(seed)), {}
+        model = BoostedRegressor(base="prior", loss=["lad", "auto"][seed % 2] if family is rare_events else "auto")
+
+        def note(done: int, total: int, stamps: dict[int, float] = stamps) -> None:
+            stamps.setdefault(done, time.process_time())
+
+        result = compare(model, table.drop(columns="y"), table["y"], progress=note)
+        yield result, (time.process_time() - stamps[15]) / (stamps[15] - stamps[0])  # three models on five folds
+
+
+def tally(families: dict[str, Family], repeats: int) -> None:
+    def line(name: str) -> Line:
+        results, costs = zip(*comparisons(families[name], repeats), strict=True)
+        better = [each for each in results if each.verdict == "better"]
+        return [name, len(better), sum(not each.cautions for each in better), f"{np.mean(costs):.2f}"]
+
+    print_table(
+        [f"{repeats} tables", '"better"', "with no caution", "Checks' time ÷ the verdict's"], map(line, families)
+    )
+
+
+def traps(repeats: int) -> None:
+    tally(TRAPS, repeats)
+
+
+def sound(repeats: int) -> None:
+    tally(SOUND, repeats)
+
+
+def seen(repeats: int) -> None:
+    """A fitted base that has seen the rows, against one fitted to three times as many others."""
+
+    def is_cautioned(base: RandomForestRegressor, has_seen: bool, seed: int) -> bool:
+        table = missed_curve(np.random.default_rng(seed)).sample(frac=1, random_state=0)
+        own, others = table[: len(table) // 4], table[len(table) // 4 :]
+        own, fitted_to = (table, table) if has_seen else (own, others)
+        base.fit(fitted_to[["x", "z"]], fitted_to["y"])
+        result = compare(BoostedRegressor(base=base, n_stages=10), own[["x", "z"]], own["y"], cv=2, progress=False)
+        return any("seen these rows" in each for each in result.cautions)
+
+    def line(base: RandomForestRegressor) -> Line:
+        counts = (sum(is_cautioned(base, has_seen, seed) for seed in range(repeats)) for has_seen in (True, False))
+        return [type(base).__name__, *counts]
+
+    boosting = HistGradientBoostingRegressor(max_iter=30, learning_rate=0.3, min_samples_leaf=5)
+    bases = [RandomForestRegressor(15, random_state=0), ExtraTreesRegressor(15, random_state=0), boosting]
+    print_table([f"Cautions in {repeats}", "Fitted to these rows", "Fitted to others"], map(line, bases))
+
+
+def categories(repeats: int) -> None:
+    """Test RMSE with 4,500 training rows and noise of size 1, against default LightGBM with native categories."""
+    from lightgbm import LGBMRegressor
+
+    def errors(form: str, levels: int, seed: int) -> list[float]:
+        rng, rows, n = np.random.default_rng(seed), 6000, 4500
+        shares = 1 / np.arange(1, levels + 1) if form == "uneven sizes" else np.ones(levels)
+        shop, x = rng.choice(levels, rows, p=shares / shares.sum()), rng.normal(size=rows)
+        X = pd.DataFrame({"shop": pd.Categorical(shop.astype(str)), "x": x, "prior": rng.normal(50, 5, rows)})
+        missed = rng.normal(0, 0.4 if form == "weak effects" else 2.5, levels)[shop] + rng.normal(size=rows)
+        missed += {"and a curve": 3 * np.sin(2 * x), "and slopes": rng.normal(size=levels)[shop] * x}.get(form, 0)
+        ours = BoostedRegressor(base="prior").fit(X[:n], (X["prior"] + missed)[:n]).predict(X[n:]) - X["prior"][n:]
+        peer = LGBMRegressor(verbose=-1, n_jobs=1).fit(X[:n], missed[:n]).predict(X[n:])
+        return [np.sqrt(np.mean((missed[n:] - each) ** 2)) for each in (ours, peer)]
+
+    def line(form: str) -> Line:
+        seeds = range(max(1, repeats // 50))
+        means = [np.mean([errors(form, levels, seed) for seed in seeds], axis=0) for levels in counts]
+        return [form, *(f"{ours:.3f} / {peer:.3f}" for ours, peer in means)]
+
+    counts, forms = (20, 100, 500, 2000), ("even sizes", "uneven sizes", "weak effects", "and a curve", "and slopes")
+    print_table(["Default tree / LightGBM", *(f"{each:,} levels" for each in counts)], map(line, forms))
+
+
 def verdicts(repeats: int) -> None:
     models = {
         "default trees": BoostedRegressor(base=BASE),
@@ -43,13 +125,13 @@ def verdicts(repeats: int) -> None:
         "ridge": BoostedRegressor("ridge", base=BASE, n_stages=2, learning_rate=0.2),
     }
 
-    def count(model: Any, noise: str, missed: float, rows: int = 200) -> int:
+    def count(model: BoostedRegressor, noise: str, missed: float, rows: int = 200) -> int:
         split = "ordered" if noise == "drifting" else None
         tables = (simulate(noise, rows, seed, missed) for seed in range(repeats))
         results = (compare(model, X, y, groups=groups, split=split, progress=False) for X, y, groups in tables)
         return sum(result.verdict == "better" for result in results)
 
-    def lines() -> Iterator[list[Any]]:
+    def lines() -> Iterator[Line]:
         for noise in ("normal", "heavy-tailed", "skewed", "by group", "drifting"):
             found = count(models["early stopping"], noise, 5.0)
             yield [noise, *(count(model, noise, 0.0) for model in models.values()), found]
@@ -64,7 +146,9 @@ def nested(repeats: int) -> None:
     print(f'Auto, base right: "better" in {sum(each.verdict == "better" for each in results)} of {repeats}')
 
 
-def fits(noise: str, rows: int, missed: float, repeats: int) -> Iterator[tuple[Any, pd.DataFrame, np.ndarray]]:
+def fits(
+    noise: str, rows: int, missed: float, repeats: int
+) -> Iterator[tuple[BoostedRegressorCV, pd.DataFrame, np.ndarray]]:
     """Fitted models, each with new rows."""
     for seed in range(repeats):
         X, y, groups = simulate(noise, rows, seed, missed)
@@ -73,7 +157,7 @@ def fits(noise: str, rows: int, missed: float, repeats: int) -> Iterator[tuple[A
 
 
 def safeguard(repeats: int) -> None:
-    def line(noise: str, rows: int) -> list[Any]:
+    def line(noise: str, rows: int) -> Line:
         ratios = np.array(
             [
                 np.abs(y - model.predict(X)).mean() / np.abs(y - next(model.staged_predict(X))).mean()
@@ -88,7 +172,7 @@ def safeguard(repeats: int) -> None:
 
 
 def bands(repeats: int) -> None:
-    def line(noise: str, rows: int) -> list[Any]:
+    def line(noise: str, rows: int) -> Line:
         held = []
         for model, X, y in fits(noise, rows, 5.0, max(1, repeats // 4)):
             ends = (model.predict_interval(X, coverage) for coverage in (0.5, 0.9, 0.99))
@@ -100,7 +184,7 @@ def bands(repeats: int) -> None:
 
 
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (verdicts, nested, safeguard, bands)}
+    parts = {part.__name__: part for part in (traps, sound, seen, categories, verdicts, nested, safeguard, bands)}
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("part", choices=parts)
     parser.add_argument("--repeats", type=int, default=100)

@@ -6,6 +6,7 @@ from typing import TypeAlias
 import numpy as np
 import pandas as pd
 from pandas.util import hash_pandas_object
+from scipy import sparse
 
 from boostlab.aliases import Array, ColumnName, Table, TableLike
 from boostlab.features.columns import column_kind, column_numbers, unplain_positions
@@ -106,13 +107,11 @@ def make_splitter(
     """
     if split_by is not None and groups is not None:
         raise ValueError("Give the split's values once: as the column split_by, or as groups.")
-    if isinstance(groups, str) or (isinstance(groups, list) and len(groups) != len(X)):
-        raise ValueError(f"groups needs a value for each of the {len(X)} rows. To name columns of X, use split_by.")
+    if isinstance(groups, str) or (isinstance(groups, list) and len(groups) != X.shape[0]):
+        raise ValueError(f"groups needs a value for each of the {X.shape[0]} rows. To name columns of X, use split_by.")
     if split is None and split_by is None and groups is None and (date := date_column(X)) is not None:
-        seconds = column_numbers(pd.DataFrame(X)[date], "date")
-        # A row without a date cannot be shown to be later, so it is never held out.
-        units = np.unique(np.where(np.isnan(seconds), np.nanmin(seconds), seconds), return_inverse=True)[1]
-        return Splitter("ordered", units, seed, (date,), is_default=True)
+        times = column_numbers(pd.DataFrame(X)[date], "date")
+        return Splitter("ordered", in_time_order(times), seed, (date,), is_default=True)
     by = () if split_by is None else tuple(split_by) if isinstance(split_by, list) else (split_by,)
     keys = groups if split_by is None else _columns(X, by)
     kind = ("shuffled" if keys is None else "grouped") if split is None else split
@@ -121,10 +120,15 @@ def make_splitter(
     if keys is None:
         if kind in ("grouped", "range"):
             raise ValueError(f"A {kind} split needs a column: name it with split_by, or pass its values as groups.")
-        return Splitter(kind, _copies(X, Y) if kind == "shuffled" else np.arange(len(X)), seed)
+        return Splitter(kind, _copies(X, Y) if kind == "shuffled" else np.arange(X.shape[0]), seed)
     if kind == "shuffled":
         raise ValueError("A shuffled split would ignore the groups. Choose split='grouped', or drop them.")
     return Splitter(kind, _number_units(match_rows(keys, X, "groups"), X, kind), seed, by)
+
+
+def in_time_order(times: Array) -> Array:
+    """Units for an ordered split. A row without a time cannot be shown to be later, so it is never held out."""
+    return np.unique(np.where(np.isnan(times), np.nanmin(times), times), return_inverse=True)[1]
 
 
 def date_column(X: Table) -> ColumnName | None:
@@ -164,17 +168,21 @@ def split_table(
 
 def _copies(X: Table, Y: Array | None) -> Array:
     """Numbers the rows, with one number for all copies of a row: a model would otherwise be tested on what it saw."""
+    if sparse.issparse(X):  # equal rows have equal products with a random vector, and others almost never do
+        X = X @ np.random.default_rng(0).random((X.shape[1], 1))
     parts = [pd.DataFrame(part, copy=False) for part in (X, Y) if part is not None]
     if not any(part.iloc[:, -1].is_unique for part in parts):
         units, distinct = pd.factorize(
             sum(hash_pandas_object(part, index=False).to_numpy() * (1 + 2 * i) for i, part in enumerate(parts))
         )
-        if len(distinct) >= max(20, len(X) / 10):  # with fewer, the values are so coarse that rows agree by chance
+        if len(distinct) >= max(20, X.shape[0] / 10):  # with fewer, the values are so coarse that rows agree by chance
             return np.asarray(units)
-    return np.arange(len(X))
+    return np.arange(X.shape[0])
 
 
 def _columns(X: Table, names: tuple[ColumnName, ...]) -> pd.DataFrame:
+    if sparse.issparse(X):
+        raise ValueError("split_by cannot name a column of a sparse X. Pass the values as groups.")
     frame = pd.DataFrame(X, copy=False)
     for each in names:
         if each not in frame.columns:
@@ -184,6 +192,9 @@ def _columns(X: Table, names: tuple[ColumnName, ...]) -> pd.DataFrame:
 
 def _number_units(keys: TableLike, X: Table, kind: str) -> Array:
     frame = pd.DataFrame(keys).infer_objects().reset_index(drop=True)
+    first = frame.iloc[:, 0]
+    if kind == "ordered" and frame.shape[1] == 1 and column_kind(first) == "date" and first.notna().any():
+        return in_time_order(column_numbers(first, "date"))
     blank = np.where(frame.isna(), np.nan, 0)
     require_finite(blank, X, f"The column of the {kind} split is blank", "Drop or fill those rows.")
     if kind != "grouped":

@@ -3,18 +3,20 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
-from typing import Any
 
 import numpy as np
 import pandas as pd
+from sklearn.base import BaseEstimator
 
-from boostlab.aliases import Array
-from boostlab.boosting.fitters import take
+from boostlab.aliases import Array, Table, TableLike
+from boostlab.boosting.fitters import take, weight_parameter
 from boostlab.boosting.model import Sample, checked_sample
 from boostlab.boosting.splits import make_splitter
 from boostlab.datasets import Curve, Example
-from boostlab.evaluation.jobs import run_jobs
+from boostlab.evaluation.jobs import Progress, run_jobs
+from boostlab.inputs import as_table, match_rows
 from boostlab.options import check_number
+from boostlab.protocols import Staged
 from boostlab.seeds import seeded_copy
 
 _NOISE_DRAWS = 200
@@ -28,6 +30,7 @@ class BiasVariance:
     parts: dict[str, Array]
     mean_prediction: Array
     exact: bool
+    weight: Array | None = None  # of the test rows
 
     @property
     def note(self) -> str:
@@ -38,7 +41,8 @@ class BiasVariance:
     @property
     def by_stage(self) -> pd.DataFrame:
         """Each part's mean over rows and targets, for each stage."""
-        return pd.DataFrame({name: part.mean(axis=(1, 2)) for name, part in self.parts.items()}).rename_axis("stage")
+        means = {name: np.average(part.mean(axis=2), axis=1, weights=self.weight) for name, part in self.parts.items()}
+        return pd.DataFrame(means).rename_axis("stage")
 
     def along_x(self, stage: int = -1) -> pd.DataFrame:
         """The test inputs with each part beside them."""
@@ -50,24 +54,25 @@ class BiasVariance:
 
 
 def bias_variance(
-    model: Any,
-    X: Any,
-    y: Any = None,
+    model: BaseEstimator,
+    X: TableLike | Curve | Example | str,
+    y: TableLike | None = None,
     *,
     n_repeats: int = 50,
     n_test: int = 500,
-    groups: Any = None,
+    groups: TableLike | None = None,
+    sample_weight: TableLike | None = None,
     holdout: tuple[Array, Array] | None = None,
     random_state: int = 0,
     n_jobs: int | None = None,
-    progress: Any = None,
+    progress: Progress = None,
 ) -> BiasVariance:
     """Refit any regressor `n_repeats` times, and split its squared error on up to `n_test` new rows.
 
     If `X` is a `Curve`, a curve's name or a simulated example, each fit gets a fresh sample, and the parts are bias2,
     variance and noise. With real `X` and `y` each fit gets a bootstrap sample of rows, or of whole `groups`, and the
     parts are bias2_plus_noise and variance. `holdout` gives the training and test positions; by default a quarter is
-    held out. Either way the column error is the measured mean squared error.
+    held out. Either way the column error is the measured mean squared error. Fits and means use `sample_weight`.
 
     >>> from boostlab import BoostedRegressor
     >>> result = bias_variance(BoostedRegressor(n_stages=20), "two_bumps", n_repeats=10)
@@ -86,8 +91,11 @@ def bias_variance(
         x = np.linspace(curve.shape.low, curve.shape.high, n_test)
         test, draw = Sample(pd.DataFrame({"x": x}), curve.truth(x)[:, None], None), partial(_simulate, curve)
     else:
-        sample, _ = checked_sample(X, y)
-        splitter = make_splitter(sample.X, None, None, groups, random_state, sample.Y)
+        sample, kept = checked_sample(X, y, sample_weight)
+        if kept is not None:  # rows of weight 0 are gone
+            groups = None if groups is None else take(match_rows(groups, as_table(X), "groups"), kept)
+            holdout = holdout and (np.flatnonzero(np.isin(kept, holdout[0])), np.flatnonzero(np.isin(kept, holdout[1])))
+        splitter = make_splitter(sample.X, "shuffled" if groups is None else None, None, groups, random_state, sample.Y)
         train, held_out = holdout or splitter.holdout(0.25)
         test = sample.take(np.sort(rng.permutation(held_out)[:n_test]))
         draw = partial(_bootstrap, sample, train, splitter.subset(train).units)
@@ -109,7 +117,7 @@ def bias_variance(
             "noise": np.full_like(mean, curve.noise_variance),
             "error": error,
         }
-    return BiasVariance(pd.DataFrame(test.X), parts, mean, exact=bool(curve))
+    return BiasVariance(pd.DataFrame(test.X), parts, mean, bool(curve), test.weight)
 
 
 def _simulate(curve: Curve, seed: int) -> Sample:
@@ -120,12 +128,12 @@ def _simulate(curve: Curve, seed: int) -> Sample:
 def _bootstrap(sample: Sample, rows: Array, units: Array, seed: int) -> Sample:
     n_units = units.max() + 1
     times_drawn = np.bincount(np.random.default_rng(seed).integers(n_units, size=n_units), minlength=n_units)
-    drawn = np.repeat(rows, times_drawn[units])
-    return Sample(take(sample.X, drawn), sample.Y[drawn], None)
+    return sample.take(np.repeat(rows, times_drawn[units]))
 
 
-def _staged(model: Any, draw: Callable[[int], Sample], X: Any, seed: int) -> Array:
+def _staged(model: BaseEstimator, draw: Callable[[int], Sample], X: Table, seed: int) -> Array:
     train = draw(seed)
-    fitted = seeded_copy(model, seed).fit(train.X, train.Y[:, 0] if train.Y.shape[1] == 1 else train.Y)
-    stages = fitted.staged_predict(X) if hasattr(fitted, "staged_predict") else [fitted.predict(X)]
+    weights = {} if train.weight is None else {weight_parameter(model, "model"): train.weight}
+    fitted = seeded_copy(model, seed).fit(train.X, train.Y[:, 0] if train.Y.shape[1] == 1 else train.Y, **weights)
+    stages = fitted.staged_predict(X) if isinstance(fitted, Staged) else [fitted.predict(X)]
     return np.stack([np.asarray(stage).reshape(len(X), -1) for stage in stages])

@@ -3,17 +3,21 @@
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from numbers import Number
-from typing import Any
+from typing import TypeAlias
 
 import numpy as np
+from numpy.typing import ArrayLike
+from sklearn.model_selection import BaseCrossValidator
 
-from boostlab.aliases import Array
+from boostlab.aliases import Array, TableLike
 from boostlab.boosting.fitters import take
 from boostlab.boosting.model import Sample, checked_sample
-from boostlab.boosting.splits import Splitter, make_splitter
+from boostlab.boosting.splits import Columns, Splitter, make_splitter
 from boostlab.inputs import as_table, match_rows
 
 BLOCKS_PER_FOLD = 4
+Pairs: TypeAlias = Iterable[tuple[ArrayLike, ArrayLike]]
+CV: TypeAlias = int | BaseCrossValidator | Pairs
 
 
 @dataclass(frozen=True)
@@ -23,6 +27,11 @@ class Folds:
     sample: Sample
     splitter: Splitter
     pairs: list[tuple[Array, Array]]
+
+    @property
+    def tested(self) -> Array:
+        """The test rows of each fold in turn."""
+        return np.concatenate([test for _, test in self.pairs])
 
     def clusters(self) -> list[Array]:
         """A label for each test row of each fold. Rows with different labels count as independent evidence."""
@@ -48,31 +57,52 @@ class Folds:
 
 
 def make_folds(
-    X: Any, y: Any, sample_weight: Any, groups: Any, cv: Any, split: str | None, split_by: Any, seed: int
+    X: TableLike,
+    y: TableLike,
+    sample_weight: TableLike | None,
+    groups: TableLike | None,
+    cv: CV,
+    split: str | None,
+    split_by: Columns,
+    seed: int,
+    accept_sparse: bool = False,
 ) -> Folds:
     """`cv` is a number of folds, a scikit-learn splitter, or a list of (train, test) row positions."""
-    X = as_table(X)
-    sample, kept = checked_sample(X, y, sample_weight)
+    X = as_table(X, accept_sparse=accept_sparse)
+    sample, kept = checked_sample(X, y, sample_weight, accept_sparse=accept_sparse)
     if groups is not None:
         groups = take(match_rows(groups, X, "groups"), kept)
+    if not isinstance(cv, int | Number) and split is None and split_by is None and groups is None:
+        split = "shuffled"  # given folds are the user's choice, whatever dates the table has
     splitter = make_splitter(sample.X, split, split_by, groups, seed, sample.Y)
-    if isinstance(cv, Number):
-        return Folds(sample, splitter, splitter.folds(cv))  # type: ignore[arg-type]
+    if isinstance(cv, int | Number):
+        return Folds(sample, splitter, splitter.folds(cv))
     if isinstance(cv, str) or not (hasattr(cv, "split") or isinstance(cv, Iterable)):
         raise ValueError(f"cv must be a number, a scikit-learn splitter or a list of (train, test) rows, not {cv!r}.")
     if hasattr(cv, "split"):
         units = None if groups is None and split_by is None else splitter.units
         pairs = _checked(cv.split(sample.X, sample.Y, units), len(sample.Y), None)
     else:
-        pairs = _checked(cv, len(X), kept)
+        pairs = _checked(cv, np.shape(X)[0], kept)
     if splitter.kind == "grouped":
         _require_whole_groups(pairs, splitter.units)
-    if splitter.kind == "shuffled" and len(pairs) > 1 and all(train.max() < test.min() for train, test in pairs):
-        splitter = Splitter("ordered", splitter.units, seed)
-    return Folds(sample, splitter, pairs)
+    return Folds(sample, _as_used(splitter, sample, pairs), pairs)
 
 
-def _checked(given: Iterable[Any], n_rows: int, kept: Array | None) -> list[tuple[Array, Array]]:
+def _as_used(splitter: Splitter, sample: Sample, pairs: list[tuple[Array, Array]]) -> Splitter:
+    """An ordered splitter in place of a shuffled one, if the given folds only ever test later dates or later rows."""
+    if splitter.kind != "shuffled":
+        return splitter
+    by_date = make_splitter(sample.X, None, seed=splitter.seed)
+    times = by_date.units
+    if by_date.kind == "ordered" and all(times[train].max() <= times[test].min() for train, test in pairs):
+        return replace(by_date, is_default=False)
+    if len(pairs) > 1 and all(train.max() < test.min() for train, test in pairs):
+        return replace(splitter, kind="ordered")
+    return splitter
+
+
+def _checked(given: Pairs, n_rows: int, kept: Array | None) -> list[tuple[Array, Array]]:
     """The given folds, as positions among the rows that were kept."""
     position = np.arange(n_rows)
     if kept is not None:

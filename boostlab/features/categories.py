@@ -87,5 +87,5 @@ def _prior_weight(totals: Array, weights: Array, evidence: Evidence) -> Array:
     products = (share * (totals.sum(axis=1) ** 2 - (totals**2).sum(axis=1))).sum(axis=0)
     pairs = (share * (weight**2 - (weights**2).sum(axis=1))).sum(axis=0)
     between = np.where(pairs > 1e-6, products / np.maximum(pairs, 1e-6), 0)
-    noise = np.maximum((evidence.weights * evidence.residuals**2).mean(axis=0) - between, 1e-3 * between)
+    noise = np.maximum(evidence.variance - between, 1e-3 * between)
     return np.asarray(np.divide(noise, between, out=np.full(len(noise), np.inf), where=between > 0))

@@ -143,12 +143,6 @@ class TableEncoder(TransformerMixin, BaseEstimator, auto_wrap_output_keys=None):
     def get_feature_names_out(self, input_features: ArrayLike | None = None) -> Array:
         return names_out(self, self.names_in_ if input_features is None else input_features)
 
-    @property
-    def origins_(self) -> sparse.csr_array:
-        """For each output column, the share that comes from each input column."""
-        n_out = len(self.source_)
-        return sparse.csr_array((np.ones(n_out), (np.arange(n_out), self.source_)), (n_out, self.n_features_in_))
-
     def _keeps_sparse(self, X: Inputs) -> bool:
         return sparse.issparse(X) and self.use == "trees" and not self.fill and not self.scale
 

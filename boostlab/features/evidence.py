@@ -48,6 +48,10 @@ class Evidence:
         residuals = residuals - (weights * residuals).mean(axis=0)
         return cls(residuals, weights, _folds(splitter, len(residuals)))
 
+    @property
+    def variance(self) -> Array:
+        return np.asarray((self.weights * self.residuals**2).mean(axis=0))
+
     def sums(self, labels: Array, n_labels: int) -> tuple[Array, Array]:
         """For each label and target, the weighted sum of the residuals, and the sum of the weights."""
         totals, weights = (
@@ -64,7 +68,7 @@ class Evidence:
     def explained(self, labels: Array) -> Array:
         """For each target, the share of the variance that lies between the labels, less what chance would put there."""
         totals, weights = self.sums(labels, labels.max() + 1)
-        whole = np.maximum((self.weights * self.residuals**2).sum(axis=0), np.finfo(float).tiny)
+        whole = np.maximum(self.variance * len(labels), np.finfo(float).tiny)
         between = (totals**2 / np.where(weights > 0, weights, 1)).sum(axis=0) / whole
         n_labels = np.count_nonzero(weights[:, 0])
         return np.asarray(1 - (1 - between) * (len(labels) - 1) / max(len(labels) - n_labels, 1))

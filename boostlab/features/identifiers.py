@@ -49,7 +49,7 @@ def is_named_as_label(name: ColumnName) -> bool:
 
 
 def is_named_as_time(name: ColumnName) -> bool:
-    return any(word in _TIME_WORDS or word.removesuffix("s") in _TIME_WORDS for word in name_words(name))
+    return not _TIME_WORDS.isdisjoint(name_words(name))
 
 
 def row_identifiers(frame: pd.DataFrame, Y: Array | None = None) -> dict[ColumnName, str]:

@@ -7,7 +7,6 @@ from typing import Self, TypeAlias
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
-from scipy import sparse
 from sklearn import config_context
 from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.ensemble import RandomTreesEmbedding
@@ -173,17 +172,6 @@ class ColumnBases(TransformerMixin, BaseEstimator):
     def get_feature_names_out(self, input_features: ArrayLike | None = None) -> np.ndarray:
         check_is_fitted(self)
         return names_out(self, self.encoder_.names_in_ if input_features is None else input_features)
-
-    @property
-    def origins_(self) -> sparse.csr_array:
-        """For each output column, the share that comes from each input column."""
-        inputs = self.encoder_.origins_
-        rows = []
-        for (part, positions), width in zip(self.parts_, self.widths_, strict=True):
-            if len(positions) > 1 and not isinstance(part, StandardScaler | PowerTransformer | QuantileTransformer):
-                raise AttributeError("The transform mixes columns; use permutation importances instead.")
-            rows.append(inputs[np.resize(positions, width)])
-        return sparse.vstack([*rows, inputs[self.rest_]])
 
     def _joined(self, blocks: list[TableLike], values: np.ndarray) -> np.ndarray:
         check_cells(len(values), sum(self.widths_), "The transform", "Make it smaller, or use a tree without it.")

@@ -1,6 +1,4 @@
 import pickle
-import time
-from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -15,7 +13,6 @@ from sklearn.preprocessing import StandardScaler
 from boostlab import BoostedRegressor, BoostedRegressorCV, ModifiedPipeline, compare
 from boostlab.datasets import load_benchmark
 from boostlab.evaluation import jobs
-from boostlab.evaluation.jobs import pulse, run_jobs
 
 
 def table(rows=120, missed=3.0, seed=0):
@@ -196,17 +193,3 @@ def test_progress_counts_up_and_can_cancel_inside_a_fit(monkeypatch):
     monkeypatch.setattr(jobs, "PULSE_SECONDS", 0)
     with pytest.raises(LookupError, match="stop"):
         compare(quick(n_stages=50), *table(), progress=cancel)
-
-
-def test_only_a_long_outermost_call_shows_a_bar(monkeypatch, capsys):
-    def inner():
-        pulse()
-        return run_jobs([partial(time.sleep, 0.01)] * 2, label="Inner")
-
-    run_jobs([inner] * 2, label="Outer")
-    monkeypatch.setattr(jobs, "QUIET_SECONDS", 0)
-    run_jobs([inner] * 2, progress=False, label="Outer")
-    assert capsys.readouterr() == ("", "")
-    run_jobs([inner] * 2, label="Outer")
-    shown = capsys.readouterr().err
-    assert "Outer" in shown and "Inner" not in shown

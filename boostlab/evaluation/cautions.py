@@ -1,0 +1,199 @@
+"""The ways in which a gain can be an illusion, and what to do about each."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
+from functools import partial
+from itertools import islice
+
+import numpy as np
+import pandas as pd
+from scipy import sparse
+
+from boostlab.aliases import Array, ColumnName
+from boostlab.boosting.splits import Splitter, in_time_order
+from boostlab.evaluation.contenders import ALONE, BASE, BOOSTED, CONSTANT, Contest
+from boostlab.evaluation.folds import Folds
+from boostlab.evaluation.jobs import Tracker
+from boostlab.evaluation.leaks import copies, exact_pair
+from boostlab.evaluation.seen_rows import error_ratio_if_seen
+from boostlab.evaluation.suspects import Suspects
+from boostlab.evaluation.verdict import Gain
+from boostlab.features.evidence import Evidence
+from boostlab.loss.links import IDENTITY
+
+RECHECK_FOLDS = 3
+FEWEST_SECONDS = 2.0  # a copy of a fitted base may always take this long
+
+
+@dataclass(frozen=True)
+class Finding:
+    """A caution, and its remedy if a setting is one: another `split` and `split_by`, or columns to `drop`."""
+
+    sentence: str
+    action: str | None = None  # the remedy in a few words, as on a button
+    split: str | None = None
+    split_by: tuple[ColumnName, ...] = ()
+    drop: tuple[ColumnName, ...] = ()
+
+
+class Checks:
+    """The checks on one contest's `predictions`. They refit fewer times than the contest did."""
+
+    def __init__(self, contest: Contest, predictions: dict[str, Array], measure: str, tracker: Tracker) -> None:
+        self.contest, self.predictions, self.measure, self.tracker = contest, predictions, measure, tracker
+        self.folds = contest.folds
+        self.rows, self.first = np.unique(self.folds.tested, return_index=True)  # repeated folds test a row again
+        self.n_folds = min(RECHECK_FOLDS, len(self.folds.pairs))
+        every = list(range(len(contest.targets)))
+        self.gained = [j for j in every if self._gain(BASE, BOOSTED, [j]).verdict == "better"] or every
+        self.gain = self._gain(BASE, BOOSTED, self.gained)
+
+    def findings(self, seconds: float) -> list[Finding]:
+        """`seconds` is how long the contest took."""
+        has_gain = self.gain.verdict == "better" and not sparse.issparse(self.folds.sample.X)
+        found = self._about_inputs() if has_gain else []
+        if self.contest.models[BASE].base is not None:
+            found += [*self._worse_than_constant(), *self._seen_rows(max(seconds, FEWEST_SECONDS))]
+        return found
+
+    def _gain(self, before: str, after: str, targets: list[int]) -> Gain:
+        return self.contest.gain(self.predictions[before], self.predictions[after], targets)
+
+    def _worse_than_constant(self) -> Iterator[Finding]:
+        try:
+            tasks = [self.contest.task(CONSTANT, fold) for fold in range(len(self.folds.pairs))]
+            self.predictions = self.predictions | {CONSTANT: np.vstack([task() for task in tasks])}
+        except ValueError:  # a fold may have no best constant, as when it has no events
+            return
+        targets = self.contest.targets
+        worse = [j for j in range(len(targets)) if self._is_clear(self._gain(BASE, CONSTANT, [j]))]
+        if worse:
+            which = f" for {_listed([targets[j] for j in worse])}" if len(targets) > 1 else ""
+            yield Finding(
+                f"The base is worse than a constant{which}, so it is easy to beat: check its units, scale and offset. "
+                f"Against a constant, {self._gain(CONSTANT, BOOSTED, worse).clause(self.measure)}."
+            )
+
+    @staticmethod
+    def _is_clear(gain: Gain) -> bool:
+        return gain.verdict == "better" and gain.value > 0.05
+
+    def _seen_rows(self, seconds: float) -> Iterator[Finding]:
+        ratio = error_ratio_if_seen(self.contest, self.rows, self.predictions[BASE][self.first], seconds)
+        if ratio:
+            times = "many" if ratio > 100 else f"{ratio:.1f}"
+            yield Finding(
+                f"The base seems to have seen these rows: a refitted copy errs {times} times as much on rows that it "
+                "has not. Scores and bands will be too hopeful. Pass it unfitted, or use rows that it never saw."
+            )
+
+    def _about_inputs(self) -> list[Finding]:
+        suspects = self._suspects()
+        found = list(self._leaks(suspects))
+        if found:  # a leak would carry any refit
+            return found
+        n_models = 1 if self.contest.models[ALONE] is self.contest.models[BOOSTED] else 2
+        for recheck in islice(self._rechecks(suspects), max(1, n_models * len(self.folds.pairs) // self.n_folds)):
+            if finding := recheck():  # the next comparison, with its remedy, will look further
+                return [finding]
+        return []
+
+    def _suspects(self) -> Suspects:
+        sample = self.folds.sample.take(self.rows)
+        Y = sample.Y[:, self.gained]
+        base, boosted = (self.predictions[name][self.first][:, self.gained] for name in (BASE, BOOSTED))
+        loss = self.contest.measures[0].loss
+        variance = None if loss.link is IDENTITY else loss.variance(loss.link.inverse(loss.raw(base)))
+        sizes = np.ones(Y.shape) if variance is None else np.sqrt(variance + 0.05 * variance.mean(axis=0))
+        before, after = (Evidence.of((Y - each) / sizes, sample.weight, None, None) for each in (base, boosted))
+        removed = 1 - after.variance / np.maximum(before.variance, np.finfo(float).tiny)
+        return Suspects(self.folds, self.rows, base, before, removed)
+
+    def _leaks(self, suspects: Suspects) -> Iterator[Finding]:
+        left_out = {*suspects.identifiers, self.contest.models[BASE].exposure}
+        columns = {name: values[self.rows] for name, values in suspects.numbers.items() if name not in left_out}
+        for j, base in zip(self.gained, suspects.base.T, strict=True):
+            y = self.folds.sample.Y[self.rows, j]
+            target = repr(self.contest.targets[j]) if len(self.contest.targets) > 1 else "the target"
+            if names := copies(columns, y, base):
+                problem = f"The gain rests on {_listed(names)}, which gives {target} away as a copy of it would"
+            elif pair := exact_pair(columns, y, base):
+                names = [name for name in pair[0] if not np.array_equal(columns[name], base)]
+                problem = f"The gain rests on {_listed(names)}, as {target} is exactly {pair[1]}"
+            else:
+                continue
+            advice = "Leave out whatever will not be known when you predict."
+            yield Finding(f"{problem}. {advice}", f"Leave out {_listed(names)}", drop=tuple(names))
+
+    def _rechecks(self, suspects: Suspects) -> Iterator[Callable[[], Finding | None]]:
+        """The refits worth making, the likeliest first."""
+        if names := suspects.row_numbers():
+            yield partial(self._without, names)
+        labels, kind = suspects.labels(), self.folds.splitter.kind
+        yield from (partial(self._by_group, *label) for label in labels[:1])
+        if kind in ("shuffled", "grouped") and (time := suspects.time()):
+            yield partial(self._by_time, *time)
+        elif kind == "shuffled" and suspects.follows_row_order():
+            yield partial(self._by_time, None, np.arange(len(suspects.frame), dtype=float))
+        yield from (partial(self._by_group, *label) for label in labels[1:2])
+        if combination := suspects.combination():
+            yield partial(self._by_group, *combination)
+        yield from (partial(self._by_group, *label) for label in labels[2:])
+
+    def _without(self, names: list[ColumnName]) -> Finding | None:
+        X = self.folds.sample.X
+        shuffled, order = pd.DataFrame(X, copy=True), np.random.default_rng(0).permutation(len(X))
+        for name in names:
+            shuffled[name] = shuffled[name].array[order]
+        sample = replace(self.folds.sample, X=shuffled if isinstance(X, pd.DataFrame) else shuffled.to_numpy())
+        clause = self._if_lost(replace(self.folds, sample=sample, pairs=self.folds.pairs[-self.n_folds :]))
+        if clause is None:
+            return None
+        sentence = f"The gain rests on {_listed(names)}, a row number or id: without it {clause}. Leave it out."
+        return Finding(sentence, f"Leave out {_listed(names)}", drop=tuple(names))
+
+    def _by_group(self, names: list[ColumnName], codes: Array) -> Finding | None:
+        splitter = Splitter("grouped", codes, self.folds.splitter.seed)
+        clause = self._if_lost(Folds(self.folds.sample, splitter, splitter.folds(RECHECK_FOLDS)[: self.n_folds]))
+        if clause is None:
+            return None
+        values = "values" if len(names) == 1 else "combinations"
+        sentence = (
+            f"The gain holds only for {values} of {_listed(names)} that the model has seen: for new ones {clause}. "
+            f"If new ones are what you will predict, split by {'it' if len(names) == 1 else 'those columns'}."
+        )
+        return Finding(sentence, f"Hold out by {_listed(names)}", "grouped", tuple(names))
+
+    def _by_time(self, name: ColumnName | None, times: Array) -> Finding | None:
+        splitter = Splitter("ordered", in_time_order(times), self.folds.splitter.seed)
+        clause = self._if_lost(Folds(self.folds.sample, splitter, splitter.folds(5)[-self.n_folds :]))
+        if clause is None:
+            return None
+        order = "in the table" if name is None else f"in {name!r}"
+        sentence = (
+            f"The gain comes from neighbouring rows {order}, which the base misses alike: on later rows {clause}. "
+            "If later rows are what you will predict, use an ordered split."
+        )
+        return Finding(sentence, "Hold out the latest rows", "ordered", () if name is None else (name,))
+
+    def _if_lost(self, folds: Folds) -> str | None:
+        """What boosting does on these folds, in words, if it loses most of its gain there."""
+        contest = replace(self.contest, folds=folds)
+        self.tracker.total += 2 * len(folds.pairs)
+        try:
+            predictions = contest.predict([BASE, BOOSTED], self.tracker)
+        except ValueError:  # the model may refuse a label that it has not seen, and then it has no gain there
+            self.tracker.total = self.tracker.done
+            return "the model fails" if folds.sample is self.folds.sample else None
+        if folds.sample is not self.folds.sample:
+            own = self.predictions[BASE][-len(folds.tested) :]
+            if self._is_clear(contest.gain(predictions[BASE], own, self.gained)):  # the base reads it, so it is no id
+                return None
+        gain = contest.gain(predictions[BASE], predictions[BOOSTED], self.gained)
+        is_lost = gain.value < self.gain.value * (1 / 4 if gain.verdict == "better" else 2 / 3)
+        return gain.clause(self.measure) if is_lost else None
+
+
+def _listed(names: list[ColumnName]) -> str:
+    *others, last = [*map(repr, names[:3]), f"{len(names) - 3} more"] if len(names) > 4 else list(map(repr, names))
+    return f"{', '.join(others)} and {last}" if others else last
