@@ -92,7 +92,7 @@ def fingerprints(rng: Generator) -> pd.DataFrame:
 
 def row_numbers(rng: Generator) -> pd.DataFrame:
     table = plain(rng)
-    table["prior"] = 20 + rng.choice([0.1, 0.5]) * table["x"]
+    table["prior"] = 20 + rng.choice([0.1, 0.5, 5]) * table["x"]
     table["y"] = (table["prior"] + 2 * rng.normal(size=len(table))).round(int(rng.choice([1, 6])))
     key = table["y"] if rng.random() < 0.7 else table["prior"] - table["y"]
     table = table.iloc[np.argsort(key)].reset_index(drop=True)
@@ -106,6 +106,21 @@ def copies_of_y(rng: Generator) -> pd.DataFrame:
     noisy = y + rng.normal(0, 0.1, len(y))
     forms = [y, 1.8 * y + 32, np.log(y + 50), y.round(1), noisy, y.rank(), y - prior, y / prior]
     return table.assign(other=forms[rng.integers(len(forms))])
+
+
+def summaries_of_y(rng: Generator) -> pd.DataFrame:
+    table = plain(rng)
+    table["y"] += 3 * rng.normal(size=len(table))
+    y, group = table["y"], rng.integers(len(table) // 3, size=len(table))
+    forms = [pd.qcut(y, 5, labels=list("EDCBA")), y > 21, y.groupby(group).transform("mean")]
+    return table.assign(other=forms[rng.integers(len(forms))])
+
+
+def repeated_rows(rng: Generator) -> pd.DataFrame:
+    """Rows entered again, under a new id."""
+    table = plain(rng, 60)
+    table = table.iloc[rng.integers(60, size=rng.choice([100, 200, 400]))].reset_index(drop=True)
+    return table.assign(id=np.arange(len(table)))
 
 
 def wrong_scale(rng: Generator) -> pd.DataFrame:
@@ -178,6 +193,8 @@ TRAPS: dict[str, Family] = {
     "Repeats with no label": fingerprints,
     "A row number given after sorting": row_numbers,
     "A copy of y, or of the base's error": copies_of_y,
+    "A grade or a group mean of y": summaries_of_y,
+    "Repeated rows under new ids": repeated_rows,
     "A base on the wrong scale": wrong_scale,
     "Rare events": rare_events,
 }

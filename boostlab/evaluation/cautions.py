@@ -14,7 +14,7 @@ from boostlab.boosting.splits import Splitter, in_time_order
 from boostlab.evaluation.contenders import ALONE, BASE, BOOSTED, CONSTANT, Contest
 from boostlab.evaluation.folds import Folds
 from boostlab.evaluation.jobs import Tracker
-from boostlab.evaluation.leaks import copies, exact_pair
+from boostlab.evaluation.leaks import copies, exact_pair, group_means
 from boostlab.evaluation.seen_rows import error_ratio_if_seen
 from boostlab.evaluation.suspects import Suspects
 from boostlab.evaluation.verdict import Gain
@@ -111,12 +111,15 @@ class Checks:
 
     def _leaks(self, suspects: Suspects) -> Iterator[Finding]:
         left_out = {*suspects.identifiers, self.contest.models[BASE].exposure}
-        columns = {name: values[self.rows] for name, values in suspects.numbers.items() if name not in left_out}
+        every_row = {name: values for name, values in suspects.numbers.items() if name not in left_out}
+        columns = {name: values[self.rows] for name, values in every_row.items()}
         for j, base in zip(self.gained, suspects.base.T, strict=True):
             y = self.folds.sample.Y[self.rows, j]
             target = repr(self.contest.targets[j]) if len(self.contest.targets) > 1 else "the target"
             if names := copies(columns, y, base):
                 problem = f"The gain rests on {_listed(names)}, which gives {target} away as a copy of it would"
+            elif names := group_means(every_row, self.folds.sample.Y[:, j]):
+                problem = f"The gain rests on {_listed(names)}, a mean of {target} that includes each row's own value"
             elif pair := exact_pair(columns, y, base):
                 names = [name for name in pair[0] if not np.array_equal(columns[name], base)]
                 problem = f"The gain rests on {_listed(names)}, as {target} is exactly {pair[1]}"
@@ -190,7 +193,10 @@ class Checks:
             if self._is_clear(contest.gain(predictions[BASE], own, self.gained)):  # the base reads it, so it is no id
                 return None
         gain = contest.gain(predictions[BASE], predictions[BOOSTED], self.gained)
-        is_lost = gain.value < self.gain.value * (1 / 4 if gain.verdict == "better" else 2 / 3)
+        if gain.verdict == "better":
+            is_lost = gain.value < self.gain.value / 4
+        else:  # fewer folds can blur a gain that is still there, but a drift can leave a large one by chance
+            is_lost = gain.value < self.gain.value * 2 / 3 or folds.splitter.kind == "ordered"
         return gain.clause(self.measure) if is_lost else None
 
 

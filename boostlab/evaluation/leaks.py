@@ -1,4 +1,4 @@
-"""Inputs that give the target away: a copy of it, or two columns that add or multiply up to it."""
+"""Inputs that give the target away: a copy of it, its mean by group, or two columns that add or multiply up to it."""
 
 from collections.abc import Iterator, Mapping
 
@@ -12,7 +12,7 @@ EXACT = 0.005  # of what the base misses: room for rounding in a file
 
 
 def copies(columns: Mapping[ColumnName, Array], y: Array, base: Array) -> list[ColumnName]:
-    """The columns that tell y almost exactly: in any units, rounded, recoded or with a little noise.
+    """The columns that tell y almost exactly: in any units, rounded, graded, recoded or with a little noise.
 
     An honest input can do that too, as a speed tells a force. But then the base follows it as well, or helps among rows
     that are close in it. Among rows that are close in a copy, the base only adds error.
@@ -20,7 +20,7 @@ def copies(columns: Mapping[ColumnName, Array], y: Array, base: Array) -> list[C
     rows = np.random.default_rng(0).permutation(len(y))[:MOST_ROWS]  # ties must not keep the table's order
     y, miss = y[rows], (y - base)[rows]
     base_is_flat = _roughness(base[rows]) < 0.1 * _roughness(y)
-    found = []
+    found, by_y = [], np.argsort(y, kind="stable")
     for name, column in columns.items():
         values = column[rows]
         known = np.flatnonzero(~np.isnan(values))
@@ -29,8 +29,35 @@ def copies(columns: Mapping[ColumnName, Array], y: Array, base: Array) -> list[C
         order = known[np.argsort(values[known], kind="stable")]
         left = _roughness(y[order])
         is_close = left < 0.3 * min(_roughness(miss), _roughness(y))
-        if is_close and (left < 0.7 * _roughness(miss[order]) or (base_is_flat and _is_same(values[known], y[known]))):
+        is_copy = left < 0.7 * _roughness(miss[order]) or (
+            is_close and base_is_flat and _is_same(values[known], y[known])
+        )
+        if (is_close and is_copy) or _is_grading(values[by_y], y[by_y]):
             found.append(name)
+    return found
+
+
+def _is_grading(values: Array, y: Array) -> bool:
+    """Whether the values, in the order of y, cut it into bands that touch. A real effect leaves overlaps or gaps."""
+    cuts = np.flatnonzero(values[1:] != values[:-1])
+    if not 0 < len(cuts) < min(20, len(y) / 10) or len(np.unique(values)) <= len(cuts):
+        return False
+    distinct = np.unique(y)
+    if np.diff(np.r_[0, cuts, len(y)]).max() > len(y) - 10 or len(distinct) <= 2 * len(cuts) + 2:
+        return False
+    steps, at = np.diff(distinct), np.searchsorted(distinct, y[cuts])
+    return all(i < len(steps) and steps[i] < 12 * np.median(steps[max(0, i - 8) : i + 9]) for i in at)
+
+
+def group_means(columns: Mapping[ColumnName, Array], y: Array) -> list[ColumnName]:
+    """The columns whose value is the mean of y over the rows that share it, in many small groups."""
+    found = []
+    for name, values in columns.items():
+        if abs(values.mean() - y.mean()) < EXACT * y.std():
+            distinct, codes, counts = np.unique(values, return_inverse=True, return_counts=True)
+            is_mean = np.abs(np.bincount(codes, y) / counts - distinct).max() < 2 * EXACT * y.std()
+            if is_mean and len(distinct) >= max(10, len(y) / 50):
+                found.append(name)
     return found
 
 

@@ -21,7 +21,7 @@ from boostlab.features.identifiers import (
 
 SHARE = 0.3  # a suspect could account for this much of the gain
 FEWEST_LEVELS, FEWEST_NAMED_LEVELS = 8, 3  # with fewer, a column is taken for a category whose values all recur
-REPEATS = 1.3  # rows for each value
+REPEATS = 1.1  # rows for each value
 MOST_COMBINED = 30
 _CYCLES = {"hour", "hr", "weekday", "dow", "month", "mnth", "season"}
 
@@ -64,8 +64,14 @@ class Suspects:
         return list(row_identifiers(self.frame, np.hstack([self.folds.sample.Y, misses])))
 
     def row_numbers(self) -> list[ColumnName]:
-        numeric = [name for name in self.identifiers if self.kinds[name] == "number"]
-        return [name for name in numeric if self._share_along(self.numbers[name])]
+        """Ids along which the misses move, or y does: with the base, y's rank tells the miss."""
+        found = []
+        for name in self.identifiers:
+            if self.kinds[name] == "number":
+                along = self.folds.sample.Y[np.argsort(self.numbers[name])]
+                if max(map(neighbour_correlation, along.T)) > 0.5 or self._share_along(self.numbers[name]):
+                    found.append(name)
+        return found
 
     @cached_property
     def _repeated(self) -> dict[ColumnName, Array]:
@@ -74,10 +80,10 @@ class Suspects:
         return {name: each for name, each in codes.items() if 1 < each.max() + 1 <= len(each) / REPEATS}
 
     def labels(self) -> list[tuple[list[ColumnName], Array]]:
-        """Columns whose values mark out groups of rows that the base misses alike, with their codes, likeliest first."""
+        """Columns that mark out groups of rows that the base misses alike, with their codes, likeliest first."""
         shares = {}
         for name, codes in self._repeated.items():
-            is_name = is_named_as_label(name)
+            is_name = is_named_as_label(name) or self.kinds[name] == "date"
             n_levels = codes.max() + 1
             is_cycle = n_levels <= 24 and _CYCLES & set(name_words(name))
             if n_levels < (FEWEST_NAMED_LEVELS if is_name else FEWEST_LEVELS) or is_cycle:
@@ -88,7 +94,7 @@ class Suspects:
         return [([name], self._repeated[name]) for name in sorted(shares, key=shares.__getitem__, reverse=True)]
 
     def combination(self) -> tuple[list[ColumnName], Array] | None:
-        """Coarse columns that together mark out such groups, as a recipe's ingredients do. One other may vary within."""
+        """Coarse columns that together mark out such groups, as a recipe's ingredients do. One may be left out."""
         names = list(self._repeated)
         if not 2 <= len(names) <= MOST_COMBINED:
             return None
@@ -144,7 +150,7 @@ class Suspects:
         return max(self._share(binned(values[self.rows], n)) for n in (8, max(8, min(200, len(self.rows) // 6))))
 
     def _share(self, labels: Array) -> float:
-        """The share of the misses' variance between the labels; 0 if chance could give it, or it is little of the gain."""
+        """The share of the misses' variance between the labels; 0 if within chance, or small beside the gain."""
         n_rows, n_labels = len(labels), len(np.unique(labels))
         if not 1 < n_labels < n_rows:
             return 0.0
