@@ -121,7 +121,7 @@ class Checks:
             elif names := group_means(every_row, self.folds.sample.Y[:, j]):
                 problem = f"The gain rests on {_listed(names)}, a mean of {target} that includes each row's own value"
             elif pair := exact_pair(columns, y, base):
-                names = [name for name in pair[0] if not np.array_equal(columns[name], base)]
+                names = pair[0]
                 problem = f"The gain rests on {_listed(names)}, as {target} is exactly {pair[1]}"
             else:
                 continue
@@ -149,7 +149,7 @@ class Checks:
         for name in names:
             shuffled[name] = shuffled[name].array[order]
         sample = replace(self.folds.sample, X=shuffled if isinstance(X, pd.DataFrame) else shuffled.to_numpy())
-        clause = self._if_lost(replace(self.folds, sample=sample, pairs=self.folds.pairs[-self.n_folds :]))
+        clause = self._if_lost(replace(self.folds, sample=sample, pairs=self.folds.pairs[-self.n_folds :]), 2 / 3)
         if clause is None:
             return None
         sentence = f"The gain rests on {_listed(names)}, a row number or id: without it {clause}. Leave it out."
@@ -179,8 +179,8 @@ class Checks:
         )
         return Finding(sentence, "Hold out the latest rows", "ordered", () if name is None else (name,))
 
-    def _if_lost(self, folds: Folds) -> str | None:
-        """What boosting does on these folds, in words, if it loses most of its gain there."""
+    def _if_lost(self, folds: Folds, share: float = 1 / 4) -> str | None:
+        """What boosting does on these folds, in words, if no clear gain is left there or less than this share of it."""
         contest = replace(self.contest, folds=folds)
         self.tracker.total += 2 * len(folds.pairs)
         try:
@@ -194,7 +194,7 @@ class Checks:
                 return None
         gain = contest.gain(predictions[BASE], predictions[BOOSTED], self.gained)
         if gain.verdict == "better":
-            is_lost = gain.value < self.gain.value / 4
+            is_lost = gain.value < self.gain.value * share
         else:  # fewer folds can blur a gain that is still there, but a drift can leave a large one by chance
             is_lost = gain.value < self.gain.value * 2 / 3 or folds.splitter.kind == "ordered"
         return gain.clause(self.measure) if is_lost else None

@@ -76,7 +76,7 @@ def _is_same(values: Array, y: Array) -> bool:
 def exact_pair(columns: Mapping[ColumnName, Array], y: Array, base: Array) -> tuple[list[ColumnName], str] | None:
     """Columns such as the base's error, or the parts of a total, and the formula that gives y from them."""
     rows = np.random.default_rng(0).permutation(len(y))[:MOST_ROWS]
-    names = list(columns)[:PAIR_COLUMNS]
+    names = [name for name, values in columns.items() if not np.allclose(values, base, atol=0)][:PAIR_COLUMNS]
     values = np.array([base[rows], *(columns[name][rows] for name in names)])
     words = ["the base", *map(repr, names)]
     with np.errstate(all="ignore"):
@@ -90,7 +90,7 @@ def exact_pair(columns: Mapping[ColumnName, Array], y: Array, base: Array) -> tu
 def _exact_sums(values: Array, y: Array) -> Iterator[tuple[int, int, int]]:
     """Each (i, j, sign) for which y is ``values[i] + sign * values[j]`` in nearly every row."""
     usable = np.isfinite(y - values[0])
-    if usable.sum() < 20:
+    if usable.sum() < max(20, len(y) / 2) or not np.ptp(y[usable]):
         return
     values, y = values[:, usable], y[usable]
     tolerance = EXACT * np.std(y - values[0])

@@ -117,11 +117,13 @@ class Suspects:
         return next(((name, self.numbers[name]) for name in names if self._share_along(self.numbers[name])), None)
 
     def follows_row_order(self) -> bool:
-        """Whether neighbouring rows are missed alike, though the table is not sorted by any input."""
+        """Whether neighbouring rows are missed alike, though the table is not sorted by any column."""
         likeness = max(map(neighbour_correlation, self.misses.residuals.T))
         if likeness < max(0.2, 3 / np.sqrt(len(self.rows))):
             return False
-        return not any(_is_sorted(values) for name, values in self.numbers.items() if name not in self.identifiers)
+        inputs = [values for name, values in self.numbers.items() if name not in self.identifiers]
+        outputs = np.hstack([self.folds.sample.Y[self.rows], self.base, self.misses.residuals]).T
+        return not any(map(_is_sorted, [*inputs, *outputs]))
 
     def _is_clock(self, name: ColumnName) -> bool:
         values = self.numbers[name]

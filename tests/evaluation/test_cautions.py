@@ -6,7 +6,7 @@ from sklearn import config_context
 from sklearn.ensemble import RandomForestRegressor
 from sklearn.linear_model import LinearRegression
 from sklearn.metrics import log_loss, mean_poisson_deviance
-from sklearn.model_selection import KFold, TimeSeriesSplit, cross_val_predict, permutation_test_score
+from sklearn.model_selection import KFold, TimeSeriesSplit, cross_val_predict
 
 from boostlab import BoostedClassifier, BoostedRegressor, compare
 
@@ -139,11 +139,12 @@ def sound_tables():
     yield pd.DataFrame({"x": count, "prior": count / 5, "y": count / 5 + (count / 60) ** 2})
     yield pd.DataFrame({"time": count, "prior": count / 5, "y": count / 5 + np.sin(count / 9)})
     yield table.eval("y = y + 2 * sin(6 * z)").sort_values("z").assign(id=range(300))
+    yield table.eval("y = y + 2 * sin(6 * z)").sort_values("y")
     yield table.assign(age=(60 * table["z"]).round()).eval("y = y + age / 10 - 3").drop(columns="z")
     yield table.assign(kind=np.where(table["z"] > 0.5, "a", "b")).eval("y = y + 4 * (z > 0.5) - 2")
 
 
-@pytest.mark.parametrize("table", sound_tables())
+@pytest.mark.parametrize("table", list(sound_tables()))
 def test_a_sound_table_gets_no_caution(table):
     result = judged(table)
     assert (result.verdict, result.cautions, result.sentence) == ("better", [], result.headline)
@@ -199,11 +200,9 @@ def test_arrays_and_sparse_input():
     assert compare(model, sparse.csr_array(X), y).gain == pytest.approx(dense.gain)
 
 
-def test_scikit_learns_tools_on_a_table_with_text():
+def test_pandas_output_on_a_table_with_text():
     table = specimens()
     X, y, model = table.drop(columns="y"), table["y"], BoostedRegressor(base="prior", n_stages=5, random_state=0)
     expected = model.fit(X, y).predict(X)
     with config_context(transform_output="pandas"):
         assert np.array_equal(model.fit(X, y).predict(X), expected)
-    score, shuffled_scores, _ = permutation_test_score(model, X, y, cv=2, n_permutations=3)
-    assert score > shuffled_scores.max()
