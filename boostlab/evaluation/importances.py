@@ -1,32 +1,37 @@
 """Which inputs the correction relies on."""
 
-from collections.abc import Callable
+from collections.abc import Sequence
 from functools import partial
-from typing import Any
 
 import numpy as np
 import pandas as pd
+from scipy import sparse
 from sklearn.utils.validation import check_is_fitted
 
-from boostlab.aliases import Array, Table
+from boostlab.aliases import Array, TableLike
 from boostlab.boosting.model import StagedModel
-from boostlab.evaluation.jobs import run_jobs
-from boostlab.inputs import as_targets, match_columns
-from boostlab.loss.measure import Measure
+from boostlab.boosting.sample import Sample
+from boostlab.evaluation.jobs import Progress, run_jobs
+from boostlab.evaluation.permutation import Permutation
+from boostlab.features.columns import as_frame
+from boostlab.inputs import as_targets, as_weights, match_columns
 from boostlab.names import unknown
 from boostlab.options import check_number
+
+_MAX_TASKS = 20  # each copies the learner's table once
 
 
 def importances(
     model: StagedModel,
-    X: Any = None,
-    y: Any = None,
+    X: TableLike | None = None,
+    y: TableLike | None = None,
     *,
     method: str = "permutation",
     n_repeats: int = 5,
     random_state: int = 0,
     n_jobs: int | None = None,
-    progress: Any = None,
+    progress: Progress = None,
+    sample_weight: TableLike | None = None,
 ) -> pd.Series | pd.DataFrame:
     """How much the correction, not the base, relies on each input.
 
@@ -51,41 +56,39 @@ def importances(
             raise ValueError(str(error)) from None
     if method != "permutation":
         raise unknown("method", method, ("permutation", "impurity"))
-    if X is None:
+    if X is None or y is None:
         raise ValueError("Permutation importances need held-out X and y.")
-    rise = staged_importances(model, X, y, n_repeats, random_state, n_jobs, progress)[-1]
+    rise = staged_importances(model, X, y, n_repeats, random_state, n_jobs, progress, sample_weight, [model.n_stages_])[
+        0
+    ]
     table = pd.DataFrame(rise, index=names, columns=model.target_names_)
     return table.iloc[:, 0] if model.flat_target_ else table
 
 
 def staged_importances(
-    model: StagedModel, X: Any, y: Any, n_repeats: int, seed: int, n_jobs: int | None = None, progress: Any = None
+    model: StagedModel,
+    X: TableLike,
+    y: TableLike,
+    n_repeats: int,
+    seed: int,
+    n_jobs: int | None = None,
+    progress: Progress = None,
+    sample_weight: TableLike | None = None,
+    stages: Sequence[int] | None = None,
 ) -> Array:
-    """Permutation importances by stage, input and target."""
+    """Permutation importances by stage, input and target. `stages` of None is all."""
     check_number("n_repeats", n_repeats, whole=True, at_least=1)
     X = match_columns(X, model.columns_, model.n_features_in_, type(model).__name__)
-    Y = as_targets(y, X, model.target_names_)
-    rng = np.random.default_rng(seed)
-    rows = np.tile(np.arange(len(X)), n_repeats)
-    shuffled = np.concatenate([rng.permutation(len(X)) for _ in range(n_repeats)])
-    tasks: list[Callable[[], Array]] = [
-        partial(_losses, model, X, Y, rows, shuffled, column) for column in (None, *range(X.shape[1]))
-    ]
-    intact, *spoiled = run_jobs(tasks, n_jobs, progress, "Importances")
-    return np.stack([losses - intact for losses in spoiled], axis=1)
+    X = as_frame(X).to_numpy() if sparse.issparse(X) else X
+    sample = Sample(X, as_targets(y, X, model.target_names_), as_weights(sample_weight, X))
+    repeated, rng = sample.take(np.tile(np.arange(len(X)), n_repeats)), np.random.default_rng(seed)
+    order = np.concatenate([rng.permutation(len(X)) for _ in range(n_repeats)])
+    stages = range(model.n_stages_ + 1) if stages is None else stages
+    targets = [Permutation(model, j, repeated, order, stages) for j in range(len(model.target_names_))]
+    batches = np.array_split(np.arange(X.shape[1]), min(X.shape[1], _MAX_TASKS))
+    tasks = [partial(_rises, targets, columns.tolist()) for columns in batches]
+    return np.concatenate(run_jobs(tasks, n_jobs, progress, "Importances"), axis=1)
 
 
-def _losses(model: Any, X: Table, Y: Array, rows: Array, shuffled: Array, column: int | None) -> Array:
-    table = pd.DataFrame(X)
-    repeated = table.iloc[rows].reset_index(drop=True)
-    seen = repeated.copy()
-    if column is not None:
-        seen.isetitem(column, table.iloc[shuffled, column].array)
-    if not isinstance(X, pd.DataFrame):
-        repeated, seen = repeated.to_numpy(), seen.to_numpy()
-    losses, measures, measured = [], None, np.ascontiguousarray(Y[rows].T)
-    for prediction in model.staged_predict(repeated, seen):
-        pairs = list(zip(measured, prediction.reshape(len(rows), -1).T, strict=True))
-        measures = measures or [Measure.at_base(loss, *pair) for loss, pair in zip(model.losses_, pairs, strict=True)]
-        losses.append([measure.mean(*pair) for measure, pair in zip(measures, pairs, strict=True)])
-    return np.array(losses)
+def _rises(targets: list[Permutation], columns: list[int]) -> Array:
+    return np.stack([each.rises(columns) for each in targets], axis=2)
