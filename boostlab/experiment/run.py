@@ -43,7 +43,7 @@ class Record:
 
 
 @dataclass(frozen=True)
-class Working:
+class StageDetail:
     """One target's `Stage`, on the plotted training rows."""
 
     y: Array
@@ -69,7 +69,7 @@ class Run:
         self.n_train = int(np.searchsorted(self.rows, problem.n_train))
         self.grid = _grid(problem)
         self.records: list[Record] = []
-        self.workings: list[dict[int, Working]] = []
+        self.details: list[dict[int, StageDetail]] = []
         self.measures: list[Measure] = []  # by target, behind the records' losses
         self.band: tuple[Array, Array, Array] | None = None  # its ends less the prediction, and its coverage by stage
         self.studies: dict[str, Any] = {}
@@ -122,8 +122,8 @@ class Run:
     def _fit_stages(self, stages: Any) -> Iterator[None]:
         records = self._follow()
         try:
-            for working in stages:
-                self.workings.append({j: self._working(stage) for j, stage in working.items()})
+            for by_target in stages:
+                self.details.append({j: self._detail(stage) for j, stage in by_target.items()})
                 self.records.append(next(records))
                 yield
         finally:
@@ -151,7 +151,7 @@ class Run:
             curve = None if curves is None else next(curves).reshape(_GRID_POINTS, -1)
             yield Record(residuals[self.rows], scores, losses, curve, prediction[self.binned_rows].astype(np.float32))
 
-    def _working(self, stage: Stage) -> Working:
+    def _detail(self, stage: Stage) -> StageDetail:
         rows, kept = self.rows[: self.n_train], self.model.training_rows_
         if kept is None:
             arrays = list(stage.at(rows))
@@ -159,7 +159,7 @@ class Run:
             where = np.minimum(np.searchsorted(kept, rows), len(kept) - 1)
             arrays = [np.where(kept[where] == rows, each, np.nan) for each in stage.at(where)]
         y, raw, target, fitted = arrays
-        return Working(y, raw, target, fitted, stage.unit, stage.slope, stage.loss, stage.search_loss, stage.coef)
+        return StageDetail(y, raw, target, fitted, stage.unit, stage.slope, stage.loss, stage.search_loss, stage.coef)
 
     def _band(self) -> tuple[Array, Array, Array] | None:
         problem, held_out = self.problem, self.problem.sides[1]

@@ -7,25 +7,25 @@ from boostlab.charts.views.overview import loss_chart, residual_chart
 from boostlab.charts.views.tree import tree_tile
 from boostlab.drawing.axes import around_zero, limits, stage_axis
 from boostlab.drawing.scene import Array, Axis, Chart, Mark, Note, Scene, Staged, Tile
-from boostlab.experiment.run import Working
+from boostlab.experiment.run import StageDetail
 
 _SAMPLES = 41
 
 
 def build(data: ViewData) -> Scene:
-    workings = [each[data.j] for each in data.run.workings[1 : data.last + 1] if data.j in each]
-    workings = workings[: len(data.run.model.expansions_[data.j])]
-    if not workings:
+    details = [each[data.j] for each in data.run.details[1 : data.last + 1] if data.j in each]
+    details = details[: len(data.run.model.expansions_[data.j])]
+    if not details:
         why = "Auto blends whole models, so its stages have no line search." if data.run.settings.is_auto else ""
         note = Note("Inside a stage", why or "There is no stage beyond the base to look into.", width=2)
         return Scene([note, residual_chart(data), loss_chart(data)], data.last)
-    learner, loss = _learner(data, workings), _loss(data, workings)
-    is_fixed = np.allclose([each.coef for each in workings], 1)
-    tree = tree_tile(data, len(workings), depth=4 if is_fixed else 3)
+    learner, loss = _learner(data, details), _loss(data, details)
+    is_fixed = np.allclose([each.coef for each in details], 1)
+    tree = tree_tile(data, len(details), depth=4 if is_fixed else 3)
     if tree and is_fixed:
         caption = "Each stage fits a tree to the pseudo-residuals. Click a dot to light up its row's path."
         return Scene([tree, learner, loss], data.last, caption=caption)
-    tiles: list[Tile] = [learner, _search(data, workings), _coefficients(data, workings), loss]
+    tiles: list[Tile] = [learner, _search(data, details), _coefficients(data, details), loss]
     caption = _search_caption(data, is_fixed)
     return Scene([tree, *tiles] if tree else tiles, data.last, columns=3 if tree else 2, caption=caption)
 
@@ -44,13 +44,13 @@ def _frames(rows: list[Array], blank_first: bool = True) -> Array:
     return np.stack([rows[0] * np.nan if blank_first else rows[0], *rows])
 
 
-def _learner(data: ViewData, workings: list[Working]) -> Chart:
+def _learner(data: ViewData, details: list[StageDetail]) -> Chart:
     run = data.run
     x, x_axis = data.column(data.against)
     # Residuals go back to their own size, so that they shrink. Signs have no size.
-    sizes = [each.unit if each.loss.degree == 2 else 1.0 for each in workings]
-    target = _frames([size * each.target for size, each in zip(sizes, workings, strict=True)], blank_first=False)
-    fitted = _frames([size * each.fitted for size, each in zip(sizes, workings, strict=True)])
+    sizes = [each.unit if each.loss.degree == 2 else 1.0 for each in details]
+    target = _frames([size * each.target for size, each in zip(sizes, details, strict=True)], blank_first=False)
+    fitted = _frames([size * each.fitted for size, each in zip(sizes, details, strict=True)])
     x = x[: run.n_train]
     marks = [ZERO, Mark("points", {"x": x, "y": Staged(target)}, "blue", "pseudo-residual", rows=True)]
     if len(data.inputs) == 1 and data.against == data.inputs[0]:
@@ -59,19 +59,19 @@ def _learner(data: ViewData, workings: list[Working]) -> Chart:
         marks.append(Mark("line", {"x": x[order], "y": Staged(fitted[:, order])}, "red", "learner's fit"))
     else:
         marks.append(Mark("points", {"x": x, "y": Staged(fitted)}, "red", "learner's fit", rows=True))
-    has_units = workings[0].loss.degree == 2 and run.settings.target_transformer is None
+    has_units = details[0].loss.degree == 2 and run.settings.target_transformer is None
     label = data.titled("Pseudo-residual") if has_units else "Pseudo-residual"
-    span = around_zero(np.hstack([target, fitted]), zoom=workings[0].loss.degree == 2 and data.options.zoom)
+    span = around_zero(np.hstack([target, fitted]), zoom=details[0].loss.degree == 2 and data.options.zoom)
     return Chart("What the learner fitted", x_axis, Axis(label, span), marks)
 
 
-def _search(data: ViewData, workings: list[Working]) -> Chart:
+def _search(data: ViewData, details: list[StageDetail]) -> Chart:
     run, settings = data.run, data.run.settings
     penalty = settings.regularization * (settings.opt_method != "none")
     weight = None if run.problem.weight is None else run.problem.weight[run.rows[: run.n_train]]
-    used = np.isfinite(workings[0].y)
+    used = np.isfinite(details[0].y)
     grids, curves = [], []
-    for each in workings:
+    for each in details:
         grid = np.r_[np.linspace(-0.5, 2.5, _SAMPLES) * (each.coef or 1.0), each.coef, 0.0]
         moved = each.raw[used] + grid[:, None] * (each.unit * each.fitted[used])
         losses = each.search_loss.value(np.tile(each.y[used], len(grid)), moved.ravel()).reshape(moved.shape)
@@ -90,19 +90,19 @@ def _search(data: ViewData, workings: list[Working]) -> Chart:
     return Chart("Line search" + (", on the plotted rows" if sampled else ""), x_axis, y_axis, marks)
 
 
-def _coefficients(data: ViewData, workings: list[Working]) -> Chart:
-    coefs, stages = np.array([each.coef for each in workings]), np.arange(1.0, len(workings) + 1)
+def _coefficients(data: ViewData, details: list[StageDetail]) -> Chart:
+    coefs, stages = np.array([each.coef for each in details]), np.arange(1.0, len(details) + 1)
     marks = [ZERO, data.cursor(), Mark("points", {"x": stages, "y": coefs}, "red")]
     return Chart(
         "Coefficient by stage", stage_axis(data.planned), Axis("Coefficient c", limits(coefs, zero=True)), marks
     )
 
 
-def _loss(data: ViewData, workings: list[Working]) -> Chart:
+def _loss(data: ViewData, details: list[StageDetail]) -> Chart:
     """The loss of one row, and its pseudo-residual, both drawn to the same height."""
-    x, y, raw, label = _one_outcome(data) if data.has_link else _one_residual(data, workings[0])
-    value = _frames([each.loss.value(y, raw) for each in workings], blank_first=False)
-    slope = _frames([np.array(each.loss.pseudo_residual(y, raw)) for each in workings], blank_first=False)
+    x, y, raw, label = _one_outcome(data) if data.has_link else _one_residual(data, details[0])
+    value = _frames([each.loss.value(y, raw) for each in details], blank_first=False)
+    slope = _frames([np.array(each.loss.pseudo_residual(y, raw)) for each in details], blank_first=False)
     marks = [
         ZERO,
         Mark("line", {"x": x, "y": Staged(value / (value[0].max() or 1.0))}, "ink", "loss"),
@@ -111,7 +111,7 @@ def _loss(data: ViewData, workings: list[Working]) -> Chart:
     return Chart("The loss", Axis(label, x[[0, -1]]), Axis("Relative size", np.array([-1.1, 1.1])), marks)
 
 
-def _one_residual(data: ViewData, first: Working) -> tuple[Array, Array, Array, str]:
+def _one_residual(data: ViewData, first: StageDetail) -> tuple[Array, Array, Array, str]:
     """Places along the axis, the y and raw prediction at each, and the axis's label."""
     residuals = np.abs(limits(first.y - first.raw)).max() * np.linspace(-1, 1, 60)
     label = data.titled("Residual") if data.run.settings.target_transformer is None else "Transformed residual"
