@@ -14,9 +14,10 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 KINDS = ("png", "svg", "pdf", "gif", "csv", "html", "py")
+_DPI = 150
 
 
-def render(kind: str, data: ViewData, stage: int, progress: Progress = False, dpi: int = 150) -> bytes:
+def render(kind: str, data: ViewData, stage: int, progress: Progress = False) -> bytes:
     """What the view still lacks is worked out first."""
     if kind not in KINDS:
         raise unknown("file type", kind, KINDS)
@@ -31,17 +32,11 @@ def render(kind: str, data: ViewData, stage: int, progress: Progress = False, dp
     work_out(data, progress)
     if kind == "gif":
         return still.animation(exported_scene(data), data.run.settings.data.name, progress or None, data.options.row)
-    return still.to_bytes(figure(data, stage), kind, dpi)
-
-
-def snapshot(data: ViewData, stage: int, dpi: int = 90) -> bytes:
-    """A PNG of the view as it stands, without the charts that are still on their way."""
-    from boostlab.drawing import still
-
-    return still.to_bytes(figure(data, stage), "png", dpi)
+    return still.to_bytes(figure(data, stage), kind, _DPI)
 
 
 def figure(data: ViewData, stage: int) -> "Figure":
+    """The view as it stands, without the charts that are still on their way."""
     from boostlab.drawing import still
 
     title = f"{data.run.settings.data.name}, stage {stage}"

@@ -1,18 +1,24 @@
 """The score table under every view."""
 
 from boostlab.aliases import ColumnName
-from boostlab.boosting.scores import METRICS
 from boostlab.charts.view_data import ViewData
 from boostlab.drawing.scene import Staged, Table, number
 from boostlab.experiment.problem import SIDES, Problem
 
 _FOR_MEASUREMENTS = ("mae", "mse", "rmse", "r2", "ev")
-_FOR_OUTCOMES = ("deviance", "ratio", "brier", "auc", "rmse")  # the absolute error would reward predicting zero
+_FOR_OUTCOMES = (
+    "deviance",
+    "log_loss",
+    "ratio",
+    "brier",
+    "auc",
+    "rmse",
+)  # the absolute error would reward predicting zero
 
 
 def score_table(data: ViewData) -> Table:
     """The base beside the shown stage, for each target and side. The shown target comes first."""
-    problem, labels = data.run.problem, METRICS
+    problem, labels = data.run.problem, data.run.metrics
     names = [name for name in (_FOR_OUTCOMES if data.has_link else _FOR_MEASUREMENTS) if name in labels]
     scores = data.stack("scores")[..., [list(labels).index(name) for name in names]]
     shares = [m for m, name in enumerate(names) if name in ("r2", "ev")]

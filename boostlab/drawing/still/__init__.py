@@ -95,6 +95,7 @@ def _places(tiles: list[Tile], n_columns: int) -> list[tuple[slice, slice]]:
 def to_bytes(still: Figure, format: str, dpi: int = 100) -> bytes:
     if format not in FORMATS:
         raise unknown("picture format", format, FORMATS)
+    add_fallback_fonts(still.texts)  # for a caption that was added later
     file = io.BytesIO()
     still.savefig(file, format=format, dpi=dpi)
     return file.getvalue()

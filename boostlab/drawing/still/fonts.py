@@ -14,7 +14,7 @@ def add_fallback_fonts(texts: list[Text]) -> None:
     if missing:
         families = _families_with(missing)
         for text in texts:
-            text.set_fontfamily([*text.get_fontfamily(), *families])
+            text.set_fontfamily(list(dict.fromkeys([*text.get_fontfamily(), *families])))
 
 
 @cache
