@@ -1,7 +1,9 @@
 """Web pages that need no Python: the report on one run, and the page on which a class changes settings."""
 
 import math
-from collections.abc import Iterable, Mapping
+from collections import deque
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import replace
 from functools import partial
 from itertools import islice, product
@@ -50,12 +52,16 @@ def class_page(
     if lesson:
         page.title, page.challenge = lesson.title, lesson.challenge
 
-    def add(settings: Settings, changed: dict[str, object]) -> None:
-        fitted = replace(data, run=_fit(settings, data.run, changed))
+    waiting = deque(_unfitted(settings, data.run, each) for settings, each in zip(variants, changes, strict=True))
+
+    def add(changed: dict[str, object]) -> None:
+        fitted = replace(data, run=waiting.popleft())  # only its packed scenes are kept
+        with _naming(changed):
+            list(fitted.run.fit())
         work_out(_in_view(fitted, views[page.view]))
         _add_run(page, fitted, views, fitted.last)
 
-    run_jobs([partial(add, *each) for each in zip(variants, changes, strict=True)], 1, progress, "Fitting the page")
+    run_jobs([partial(add, each) for each in changes], 1, progress, "Fitting the page")
     return page.html().encode()
 
 
@@ -89,14 +95,21 @@ def _control(shown: Settings, variants: list[Settings], name: str, values: list[
     return Control(label, texts, texts.index(current) if current in texts else 0)
 
 
-def _fit(settings: Settings, shown: Run, changed: dict[str, object]) -> Run:
-    try:
+def _unfitted(settings: Settings, shown: Run, changed: dict[str, object]) -> Run:
+    with _naming(changed):
         run = Run(settings, make_problem(settings, shown.problem))
-        list(run.fit())
+        if not settings.is_auto:
+            run.model.check()
+    return run
+
+
+@contextmanager
+def _naming(changed: dict[str, object]) -> Iterator[None]:
+    try:
+        yield
     except ValueError as error:
         which = ", ".join(f"{name}={value!r}" for name, value in changed.items())
         raise ValueError(f"The run with {which} cannot be fitted. {error}") from error
-    return run
 
 
 def _in_view(data: ViewData, view: str) -> ViewData:

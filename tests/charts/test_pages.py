@@ -58,4 +58,4 @@ def test_a_bad_grid_is_refused_before_any_fit(vary, message, tmp_path, monkeypat
 
 def test_a_run_that_fails_is_named(tmp_path):
     with pytest.raises(ValueError, match="The run with loss='gamma' cannot be fitted.*above 0"):
-        Lab("wave", n_stages=2).export(tmp_path / "page.html", vary={"loss": ["ls", "gamma"]})
+        Lab("doctor_visits", n_stages=2).export(tmp_path / "page.html", vary={"loss": ["ls", "gamma"]})

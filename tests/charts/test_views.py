@@ -65,7 +65,8 @@ def test_each_run_is_scored_at_its_own_stage():
 def test_the_bands_legend_follows_the_stage():
     lab = Lab("wave", learner="auto")
     shares = []
-    for lab.stage in (lab.stage, 0):
+    for stage in (lab.stage, 0):
+        lab.stage = stage
         drawn = lab.frame().query("chart == 'Residuals'")
         band, points = drawn.query("mark == 'band'"), drawn.query("series == 'held-out'")
         low, high = (np.interp(points["x"], band["x"], band[end]) for end in ("y", "y2"))

@@ -89,7 +89,7 @@ class _Layout:
         inputs = as_frame(model.learner_inputs(problem.X.iloc[data.run.rows])[data.j])
         # scikit-learn's trees round their inputs before they compare them.
         self.inputs = np.asarray(inputs.to_numpy(dtype=np.float32 if is_float32 else float), dtype=float, order="F")
-        self.has_blanks = np.isnan(self.inputs).any(axis=0)
+        self.blanks = problem.X.iloc[data.run.rows].isna().to_numpy()
         self.features = model.learner_features(data.j)
         self.units, self.depth, self.write = problem.units, depth, write
 
@@ -105,8 +105,7 @@ class _Layout:
             if tree.left[node] < 0 or depth == self.depth:
                 nodes[position], leaves[rows] = self._leaf(tree, node, box, largest), position
                 return box.stop
-            values = self.inputs[rows, tree.feature[node]]
-            goes_left = ~(values > tree.threshold[node]) if tree.blanks_left[node] else values <= tree.threshold[node]
+            goes_left = self._goes_left(tree, node, rows)
             middle = add(tree.left[node], position, depth + 1, start, rows[goes_left])
             stop = add(tree.right[node], position, depth + 1, middle, rows[~goes_left])
             nodes[position] = Node(parent, depth, start, stop, *self._condition(tree, node))
@@ -114,6 +113,17 @@ class _Layout:
 
         add(0, -1, 0, 0, np.arange(len(leaves)))
         return nodes
+
+    def _goes_left(self, tree: _Splits, node: int, rows: Array) -> Array:
+        values, threshold = self.inputs[rows, tree.feature[node]], tree.threshold[node]
+        return ~(values > threshold) if tree.blanks_left[node] else values <= threshold
+
+    def _blanks_go_left(self, tree: _Splits, node: int) -> bool:
+        """Some learners have their blanks filled in, so a blank row is sent through to see."""
+        feature = self.features[tree.feature[node]]
+        if feature.kind == "indicator" or len(feature.sources) != 1:
+            return False
+        return bool(self._goes_left(tree, node, np.flatnonzero(self.blanks[:, feature.sources[0]])[:1]).any())
 
     def _leaf(self, tree: _Splits, node: int, box: Node, largest: float) -> Node:
         if tree.left[node] >= 0:
@@ -127,5 +137,5 @@ class _Layout:
         words = feature.sides(tree.threshold[node])[0]
         name, relation, value = words.rpartition(" ≤ ") if " ≤ " in words else words.partition(" is ")
         unit = f" {self.units[name]}" if self.units.get(name) and "≤" in relation else ""
-        blanks = " or blank" if tree.blanks_left[node] and self.has_blanks[tree.feature[node]] else ""
+        blanks = " or blank" if self._blanks_go_left(tree, node) and "blank" not in value else ""
         return name, f"{relation.lstrip()}{value}{unit}{blanks}"
