@@ -1,6 +1,6 @@
-"""Simulations with a known answer: false alarms, gains found, Auto's safeguard and the coverage of its bands.
+"""Simulations with a known answer: false alarms, gains found, many categories and Auto's safeguard.
 
-python benchmarks/honesty.py {traps,sound,seen,categories,verdicts,nested,safeguard,bands} [--repeats N]
+python benchmarks/honesty.py {traps,sound,seen,categories,verdicts,nested,safeguard} [--repeats N]
 """
 
 import argparse
@@ -171,20 +171,8 @@ def safeguard(repeats: int) -> None:
     print_table(header, (line(*case) for case in cases))
 
 
-def bands(repeats: int) -> None:
-    def line(noise: str, rows: int) -> Line:
-        held = []
-        for model, X, y in fits(noise, rows, 5.0, max(1, repeats // 4)):
-            ends = (model.predict_interval(X, coverage) for coverage in (0.5, 0.9, 0.99))
-            held.append([np.mean((lower <= y) & (y <= upper)) for lower, upper in ends])
-        return [noise, rows, *(f"{each:.1%}" for each in np.mean(held, axis=0))]
-
-    cases = [("normal", 40), ("normal", 200), ("skewed", 200), ("growing", 200), ("by group", 200)]
-    print_table(["Noise", "Rows", "50% band holds", "90%", "99%"], (line(*case) for case in cases))
-
-
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (traps, sound, seen, categories, verdicts, nested, safeguard, bands)}
+    parts = {part.__name__: part for part in (traps, sound, seen, categories, verdicts, nested, safeguard)}
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("part", choices=parts)
     parser.add_argument("--repeats", type=int, default=100)

@@ -92,11 +92,16 @@ class Checks:
         found = list(self._leaks(suspects))
         if found:  # a leak would carry any refit
             return found
-        n_models = 1 if self.contest.models[ALONE] is self.contest.models[BOOSTED] else 2
-        for recheck in islice(self._rechecks(suspects), max(1, n_models * len(self.folds.pairs) // self.n_folds)):
+        for recheck in islice(self._rechecks(suspects), self._affordable()):
             if finding := recheck():  # the next comparison, with its remedy, will look further
                 return [finding]
         return []
+
+    def _affordable(self) -> int:
+        """How many rechecks train on fewer rows between them than the contest did, with room for the rest."""
+        n_models = 1 if self.contest.models[ALONE] is self.contest.models[BOOSTED] else 2
+        spent = n_models * sum(len(train) for train, _ in self.folds.pairs)
+        return max(1, int(0.85 * spent / (self.n_folds * len(self.folds.sample.Y) * 2 / 3)))
 
     def _suspects(self) -> Suspects:
         sample = self.folds.sample.take(self.rows)
@@ -149,7 +154,9 @@ class Checks:
         for name in names:
             shuffled[name] = shuffled[name].array[order]
         sample = replace(self.folds.sample, X=shuffled if isinstance(X, pd.DataFrame) else shuffled.to_numpy())
-        clause = self._if_lost(replace(self.folds, sample=sample, pairs=self.folds.pairs[-self.n_folds :]), 2 / 3)
+        clause = self._if_lost(
+            replace(self.folds, sample=sample, pairs=self.folds.pairs[-self.n_folds :]), 2 / 3, 2 / 3
+        )
         if clause is None:
             return None
         sentence = f"The gain rests on {_listed(names)}, a row number or id: without it {clause}. Leave it out."
@@ -157,7 +164,9 @@ class Checks:
 
     def _by_group(self, names: list[ColumnName], codes: Array) -> Finding | None:
         splitter = Splitter("grouped", codes, self.folds.splitter.seed)
-        clause = self._if_lost(Folds(self.folds.sample, splitter, splitter.folds(RECHECK_FOLDS)[: self.n_folds]))
+        clause = self._if_lost(
+            Folds(self.folds.sample, splitter, splitter.folds(RECHECK_FOLDS)[: self.n_folds]), 1 / 4, 2 / 3
+        )
         if clause is None:
             return None
         values = "values" if len(names) == 1 else "combinations"
@@ -169,7 +178,9 @@ class Checks:
 
     def _by_time(self, name: ColumnName | None, times: Array) -> Finding | None:
         splitter = Splitter("ordered", in_time_order(times), self.folds.splitter.seed)
-        clause = self._if_lost(Folds(self.folds.sample, splitter, splitter.folds(5)[-self.n_folds :]))
+        # A drift can leave a large gain by chance. But the order of rows may be no time, so it must lose nearly all.
+        shares = (1 / 5, 1 / 5) if name is None else (1 / 4, np.inf)
+        clause = self._if_lost(Folds(self.folds.sample, splitter, splitter.folds(5)[-self.n_folds :]), *shares)
         if clause is None:
             return None
         order = "in the table" if name is None else f"in {name!r}"
@@ -179,25 +190,20 @@ class Checks:
         )
         return Finding(sentence, "Hold out the latest rows", "ordered", () if name is None else (name,))
 
-    def _if_lost(self, folds: Folds, share: float = 1 / 4) -> str | None:
-        """What boosting does on these folds, in words, if no clear gain is left there or less than this share of it."""
-        contest = replace(self.contest, folds=folds)
-        self.tracker.total += 2 * len(folds.pairs)
+    def _if_lost(self, folds: Folds, share_if_clear: float, share_if_unclear: float) -> str | None:
+        """What boosting does on these folds, in words, if it keeps less than such a share of its gain there."""
+        contest, same_inputs = replace(self.contest, folds=folds), folds.sample is self.folds.sample
+        self.tracker.total += len(folds.pairs)
         try:
-            predictions = contest.predict([BASE, BOOSTED], self.tracker)
+            base, boosted = contest.before_and_after(self.tracker)
         except ValueError:  # the model may refuse a label that it has not seen, and then it has no gain there
             self.tracker.total = self.tracker.done
-            return "the model fails" if folds.sample is self.folds.sample else None
-        if folds.sample is not self.folds.sample:
-            own = self.predictions[BASE][-len(folds.tested) :]
-            if self._is_clear(contest.gain(predictions[BASE], own, self.gained)):  # the base reads it, so it is no id
-                return None
-        gain = contest.gain(predictions[BASE], predictions[BOOSTED], self.gained)
-        if gain.verdict == "better":
-            is_lost = gain.value < self.gain.value * share
-        else:  # fewer folds can blur a gain that is still there, but a drift can leave a large one by chance
-            is_lost = gain.value < self.gain.value * 2 / 3 or folds.splitter.kind == "ordered"
-        return gain.clause(self.measure) if is_lost else None
+            return "the model fails" if same_inputs else None
+        if not same_inputs and self._is_clear(contest.gain(base, self.predictions[BASE][-len(base) :], self.gained)):
+            return None  # the base reads the column, so it is no id
+        gain = contest.gain(base, boosted, self.gained)
+        share = share_if_clear if gain.verdict == "better" else share_if_unclear
+        return gain.clause(self.measure) if gain.value < share * self.gain.value else None
 
 
 def _listed(names: list[ColumnName]) -> str:

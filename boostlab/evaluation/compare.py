@@ -89,7 +89,7 @@ def compare(
         split, split_by = model.split, model.split_by
         split = None if split == "shuffled" and groups is not None else split
     seed = draw_seed(random_state)
-    folds = make_folds(X, y, sample_weight, groups, cv, split, split_by, seed, accept_sparse=True)
+    folds = make_folds(X, y, sample_weight, groups, cv, split, split_by, seed)
     sample = folds.sample
     loss = make_loss(model.choose_loss(sample.X, sample.Y, sample.weight), model.quantile, model.power)
     measures = [judge(loss, column) for column in sample.Y.T]

@@ -82,19 +82,24 @@ class Contest:
     measures: list[Measure]
     n_jobs: int | None
 
-    def task(self, name: str, fold: int, train: Array | None = None) -> Callable[[], Array]:
+    def task(self, name: str, fold: int, train: Array | None = None, with_base: bool = False) -> Callable[[], Array]:
         """Fits one model to a fold's training rows, or to `train`, and predicts its test rows."""
         own_train, test = self.folds.pairs[fold]
         train = own_train if train is None else train
         who = "The boosted model" if name == BOOSTED else f"The {name}"
         where = f"{who} failed on fold {fold + 1} of {len(self.folds.pairs)}, with {len(train):,} training rows"
-        return partial(predict_fold, self.models[name], self.folds, train, test, self.targets, where)
+        return partial(predict_fold, self.models[name], self.folds, train, test, self.targets, where, with_base)
 
     def predict(self, names: Sequence[str], tracker: Tracker) -> dict[str, Array]:
         """Each model's predictions for the rows `folds.tested`, with a column per target."""
         n_folds = len(self.folds.pairs)
         results = tracker.run([self.task(name, fold) for name in names for fold in range(n_folds)], self.n_jobs)
         return {name: np.vstack(results[i * n_folds : (i + 1) * n_folds]) for i, name in enumerate(names)}
+
+    def before_and_after(self, tracker: Tracker) -> list[Array]:
+        """As `predict` gives them for the base and the boosted model, from the boosted model's fits alone."""
+        tasks = [self.task(BOOSTED, fold, with_base=True) for fold in range(len(self.folds.pairs))]
+        return np.hsplit(np.vstack(tracker.run(tasks, self.n_jobs)), 2)
 
     def losses(self, predictions: Array) -> Array:
         Y = self.folds.sample.Y[self.folds.tested]
@@ -109,9 +114,18 @@ class Contest:
 
 
 def predict_fold(
-    model: StagedModel, folds: Folds, train: Array, test: Array, names: list[ColumnName], where: str
+    model: StagedModel,
+    folds: Folds,
+    train: Array,
+    test: Array,
+    names: list[ColumnName],
+    where: str,
+    with_base: bool = False,
 ) -> Array:
-    """Fit a copy of `model` to the rows `train`, and predict the rows `test`, with a column per target."""
+    """Fit a copy of `model` to the rows `train`, and predict the rows `test`, with a column per target.
+
+    `with_base` puts the columns of its stage 0 before those.
+    """
     rows, model = folds.sample.take(train), clone(model)
     index = rows.X.index if isinstance(rows.X, pd.DataFrame) else None
     y = pd.DataFrame(rows.Y, index, names) if len(names) > 1 else rows.Y[:, 0]
@@ -119,7 +133,10 @@ def predict_fold(
         settings = {} if isinstance(model, BaseOnly) else {"groups": _split_alike(model, folds.splitter.subset(train))}
         monitor = {"monitor": pulse} if isinstance(model, BoostedRegressor) else {}
         model.fit(rows.X, y, rows.weight, **settings, **monitor)
-        prediction = np.asarray(model.predict(take(folds.sample.X, test))).reshape(len(test), -1)
+        X = take(folds.sample.X, test)
+        prediction = np.column_stack(
+            [each.predict(X) for each in ([model.truncated(0), model] if with_base else [model])]
+        )
     except Exception as error:
         reason = error if isinstance(error, ValueError) else repr(error)
         raise ValueError(f"{where}: {reason}") from error

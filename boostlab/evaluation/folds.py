@@ -65,11 +65,10 @@ def make_folds(
     split: str | None,
     split_by: Columns,
     seed: int,
-    accept_sparse: bool = False,
 ) -> Folds:
     """`cv` is a number of folds, a scikit-learn splitter, or a list of (train, test) row positions."""
-    X = as_table(X, accept_sparse=accept_sparse)
-    sample, kept = checked_sample(X, y, sample_weight, accept_sparse=accept_sparse)
+    X = as_table(X, accept_sparse=True)
+    sample, kept = checked_sample(X, y, sample_weight, accept_sparse=True)
     if groups is not None:
         groups = take(match_rows(groups, X, "groups"), kept)
     if not isinstance(cv, int | Number) and split is None and split_by is None and groups is None:

@@ -145,15 +145,16 @@ class Suspects:
 
     def _share_by(self, codes: Array) -> float:
         """As `_share`, but 0 if the folds already keep the rows of each code together."""
-        known = np.mean([np.isin(codes[test], codes[train]).mean() for train, test in self.folds.pairs])
-        return self._share(pd.factorize(codes[self.rows])[0]) if known > 0.1 else 0.0
+        share = self._share(codes[self.rows])
+        recurs = (np.isin(codes[test], codes[train]).mean() > 0.1 for train, test in self.folds.pairs)
+        return share if share and any(recurs) else 0.0
 
     def _share_along(self, values: Array) -> float:
         return max(self._share(binned(values[self.rows], n)) for n in (8, max(8, min(200, len(self.rows) // 6))))
 
     def _share(self, labels: Array) -> float:
         """The share of the misses' variance between the labels; 0 if within chance, or small beside the gain."""
-        n_rows, n_labels = len(labels), len(np.unique(labels))
+        n_rows, n_labels = len(labels), np.count_nonzero(np.bincount(labels))
         if not 1 < n_labels < n_rows:
             return 0.0
         shares = self.misses.explained(labels)

@@ -185,7 +185,7 @@ def test_counts_with_exposure_are_judged_by_deviance():
 
 
 def test_a_classifier_is_judged_by_log_loss():
-    table = rare("events", 6)
+    table = rare("events", 6).eval("prior = 1 - (1 - prior) ** 2")
     result = judged(table.assign(y=np.where(table["y"], "yes", "no")), BoostedClassifier(base="prior", n_stages=20))
     assert result.table["loss"]["base"] == pytest.approx(log_loss(table["y"], table["prior"]))
     assert (result.verdict, result.cautions) == ("better", [])
