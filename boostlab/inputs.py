@@ -75,12 +75,14 @@ def as_numbers(values: TableLike, X: Table, name: str) -> Array:
     values = match_rows(values, X, name)
     if values.ndim > 2 or values.size == 0:
         raise ValueError(f"{name} has shape {values.shape}; it needs a row for each row of X and a column per target.")
-    labelled = isinstance(values, pd.Series | pd.DataFrame)
     kinds = {dtype.kind for dtype in (values.dtypes if isinstance(values, pd.DataFrame) else [values.dtype])}
     if kinds & set("cmM"):
         raise ValueError(f"{name} must hold real numbers. Complex data not supported, nor dates.")
     try:
-        numbers = values.to_numpy(dtype=float, na_value=np.nan) if labelled else values.astype(float, copy=False)
+        if isinstance(values, np.ndarray):
+            numbers = values.astype(float, copy=False)
+        else:
+            numbers = values.to_numpy(dtype=float, na_value=np.nan)
     except (TypeError, ValueError) as error:
         raise ValueError(f"{name} must hold numbers: {error}.") from None
     numbers = numbers.reshape(X.shape[0], -1)
@@ -123,7 +125,7 @@ def column_name(X: Table, position: int) -> ColumnName:
 def column_at(X: Table, position: int) -> pd.Series | Array:
     if isinstance(X, pd.DataFrame):
         return X.iloc[:, position]
-    return X[:, [position]].toarray()[:, 0] if sparse.issparse(X) else X[:, position]
+    return X[:, position] if isinstance(X, np.ndarray) else X[:, [position]].toarray()[:, 0]
 
 
 def columns_at(X: Table, positions: Array) -> Table:

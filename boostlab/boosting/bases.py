@@ -1,9 +1,9 @@
 """The base: the model that boosting starts from, in each of the forms that `base=` takes."""
 
 import copy
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any, TypeAlias
+from typing import Any, TypeAlias, TypeGuard
 
 import numpy as np
 import pandas as pd
@@ -25,8 +25,8 @@ from boostlab.loss.links import IDENTITY, LOGIT
 from boostlab.protocols import Predictor, Regressor
 from boostlab.seeds import seeded_copy
 
-OneBase: TypeAlias = str | int | Predictor | Callable[[Table], TableLike] | None
-BaseSpec: TypeAlias = OneBase | Sequence[OneBase]
+OneBase: TypeAlias = str | int | Predictor | Callable[[Table], Array] | None
+BaseSpec: TypeAlias = OneBase | list[OneBase] | tuple[OneBase, ...]
 
 
 @dataclass(frozen=True)
@@ -47,9 +47,9 @@ class Column:
 
 @dataclass(frozen=True)
 class Function:
-    function: Callable[[Table], TableLike]
+    function: Callable[[Table], Array]
 
-    def predict(self, X: Table) -> TableLike:
+    def predict(self, X: Table) -> Array:
         # A copy, so that a function which adds a working column changes neither the caller's table nor the learner's.
         return self.function(X.copy())
 
@@ -94,17 +94,15 @@ def fit_base(
 ) -> Base:
     """Resolve `base` against the training rows. `constant(j)` is the best constant for target j."""
     X, n_targets = train.X, train.Y.shape[1]
-    specs = list(base) if isinstance(base, list | tuple | pd.Index) else [base]
-    if not isinstance(base, list | tuple | pd.Index):
-        specs *= n_targets if base is None or needs_fit(base) else 1
-    elif len(specs) != n_targets:
-        raise ValueError(f"base lists {len(specs)} models, but y has {n_targets} target(s). Give one for each.")
     models = []
-    for j, spec in enumerate(specs):
+    for j, spec in enumerate(_specs(base, n_targets)):
         if classifies(spec):
             _check_classifier(spec, loss)
-        model = Constant(constant(j)) if spec is None else fixed_model(spec, X)
-        model = _fit_copy(spec, train, j, loss, exposure, seed) if model is None else model
+        if needs_fit(spec):
+            model = _fit_copy(spec, train, j, loss, exposure, seed)
+        else:
+            fixed = fixed_model(spec, X)
+            model = Constant(constant(j)) if fixed is None else fixed
         if isinstance(model, Column) and loss.link is IDENTITY:
             _refuse_outer_scaler(as_numbers(model.predict(X), X, _describe(model, X))[:, 0], train.Y[:, j])
         if exposure and exposure.position in positions_read(model, X):
@@ -114,6 +112,15 @@ def fit_base(
             )
         models.append(model)
     return Base(models, n_targets)
+
+
+def _specs(base: BaseSpec, n_targets: int) -> list[OneBase]:
+    """One base for each target, or one that gives them all."""
+    if not isinstance(base, list | tuple | pd.Index):
+        return [base] * (n_targets if base is None or needs_fit(base) else 1)
+    if len(base) != n_targets:
+        raise ValueError(f"base lists {len(base)} models, but y has {n_targets} target(s). Give one for each.")
+    return list(base)
 
 
 def _check_classifier(spec: Any, loss: Loss) -> None:
@@ -193,7 +200,7 @@ def fixed_model(spec: OneBase, X: Table) -> Predictor | None:
     )
 
 
-def needs_fit(spec: object) -> bool:
+def needs_fit(spec: object) -> TypeGuard[Regressor]:
     if isinstance(spec, type) or not isinstance(spec, Regressor):
         return False
     if not hasattr(spec, "__sklearn_tags__"):  # follows the conventions without inheriting from BaseEstimator

@@ -84,18 +84,18 @@ class _Game:
     def exactly(self, terms: list[tuple[Predictor, float]]) -> tuple[Array, Expansion]:
         """The shares of the trees and the linear learners among these terms, and the terms that are neither."""
         shares = np.zeros((self.X.shape[0], self.players.max() + 1))
-        trees, others, slopes = Expansion(), Expansion(), np.zeros(len(self.players))
+        trees: list[HistogramTree] = []
+        steps, others, slopes = list[float](), Expansion(), np.zeros(len(self.players))
         for learner, step in terms:
             if isinstance(learner, HistogramTree):
-                trees.append(learner, step, step)
+                trees.append(learner)
+                steps.append(step)
             elif (own := self._slopes(learner)) is not None:
                 slopes += step * own
             else:
                 others.append(learner, step, step)
         if trees:
-            shares += HistogramTree.shares(
-                trees.learners, trees.steps, self.X, self.background, self.weight, self.players
-            )
+            shares += HistogramTree.shares(trees, steps, self.X, self.background, self.weight, self.players)
         if slopes.any():
             by_player = sparse.csr_array((slopes, (np.arange(len(slopes)), self.players)))
             shares += self.X @ by_player - (self.weight @ self.background) @ by_player

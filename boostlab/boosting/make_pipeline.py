@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from typing import Any, TypeAlias
+from typing import Any, TypeAlias, TypeGuard
 
 from sklearn.base import BaseEstimator, is_classifier
 from sklearn.model_selection import BaseCrossValidator
@@ -72,9 +72,11 @@ def make_pipeline(
 
 
 def _steps(transform: Transform | Sequence[Transform] | None, n_quantiles: int | None, random_state: Seed) -> Steps:
-    several = isinstance(transform, list | tuple) and not _is_named(transform)
-    steps, seen = [], Counter[str]()
-    for each in transform if several else [] if transform is None else [transform]:
+    if transform is None:
+        return []
+    listed = transform if isinstance(transform, list | tuple) and not _is_named(transform) else [transform]
+    steps, seen = Steps(), Counter[str]()
+    for each in listed:
         name, step = each if _is_named(each) else ("tr", each)
         if isinstance(step, str) and step != "passthrough":
             step = _by_name(step, n_quantiles, random_state)
@@ -85,7 +87,7 @@ def _steps(transform: Transform | Sequence[Transform] | None, n_quantiles: int |
     return steps
 
 
-def _is_named(step: object) -> bool:
+def _is_named(step: object) -> TypeGuard[tuple[str, BaseEstimator]]:
     """Whether this is a (step name, transformer) pair."""
     return isinstance(step, tuple) and len(step) == 2 and isinstance(step[0], str) and not isinstance(step[1], str)
 

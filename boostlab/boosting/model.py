@@ -4,7 +4,7 @@ import copy
 import warnings
 from collections.abc import Iterable, Iterator
 from functools import partial
-from typing import Self, TypeVar
+from typing import Self
 
 import numpy as np
 import pandas as pd
@@ -35,8 +35,6 @@ from boostlab.loss.losses import AUTO, choose_loss, make_loss
 from boostlab.loss.residual import Squared
 from boostlab.options import check_number
 from boostlab.protocols import Predictor, RowPreparingLearner, Transformer
-
-T = TypeVar("T")
 
 
 def forget_fit(estimator: BaseEstimator) -> None:
@@ -143,12 +141,14 @@ class StagedModel(RegressorMixin, KeepsFittedBase):
     @property
     def estimators_(self) -> list[Predictor] | list[list[Predictor]]:
         """Each stage's fitted learner. With several targets, one such list for each."""
-        return self._per_target([each.learners for each in self.expansions_])
+        learners = [each.learners for each in self.expansions_]
+        return learners[0] if len(learners) == 1 else learners
 
     @property
     def coefs_(self) -> list[float] | list[list[float]]:
         """Each stage's coefficient. With several targets, one such list for each."""
-        return self._per_target([each.coefs for each in self.expansions_])
+        coefs = [each.coefs for each in self.expansions_]
+        return coefs[0] if len(coefs) == 1 else coefs
 
     @property
     def constants_(self) -> pd.DataFrame:
@@ -161,9 +161,6 @@ class StagedModel(RegressorMixin, KeepsFittedBase):
             for name, value in getattr(formula, "params_", {}).items()
         ]
         return pd.DataFrame(rows, columns=["target", "name", "value", "standard error"])
-
-    def _per_target(self, values: list[T]) -> T | list[T]:
-        return values[0] if len(values) == 1 else values
 
     def predict(self, X: TableLike) -> Array:
         """The prediction after the last stage, shaped like y."""
@@ -302,7 +299,7 @@ class StagedModel(RegressorMixin, KeepsFittedBase):
 
     def _for_many_stages(self, features: list[Table]) -> list[Table]:
         """Let learners work out once what every stage would need of these rows."""
-        prepared = {}
+        prepared: dict[int, Table] = {}
         for rows, expansion in zip(features, self.expansions_, strict=True):
             first = expansion.learners[0] if expansion else None
             if id(rows) not in prepared and isinstance(first, RowPreparingLearner):

@@ -1,7 +1,7 @@
 """ModifiedPipeline: scikit-physlearn's pipeline API, as a face on the one model."""
 
 import copy
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sized
 from typing import Any, Self, TypeAlias
 
 import numpy as np
@@ -15,7 +15,7 @@ from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted
 
 from boostlab.aliases import Array, Table, TableLike
-from boostlab.boosting.bases import Column
+from boostlab.boosting.bases import BaseSpec, Column
 from boostlab.boosting.joint import JointRegressor, Params
 from boostlab.boosting.legacy import classifies
 from boostlab.boosting.model import forget_fit
@@ -221,7 +221,7 @@ class ModifiedPipeline(Pipeline):
         check_number("target_index", self.target_index, whole=True, at_least=0, below=np.shape(y)[1])
         return y.iloc[:, self.target_index] if isinstance(y, pd.DataFrame) else np.asarray(y)[:, self.target_index]
 
-    def _base(self, X: Table, n_targets: int) -> list[Column]:
+    def _base(self, X: Table, n_targets: int) -> BaseSpec:
         if self.target_index is not None:
             check_number("target_index", self.target_index, whole=True, at_least=0, below=X.shape[1])
             return [Column(self.target_index)]
@@ -290,11 +290,11 @@ class ModifiedPipeline(Pipeline):
 
     @property
     def n_features_in_(self) -> int:
-        return int((super() if _is_plain(self) else self.model_).n_features_in_)
+        return int(super().n_features_in_ if _is_plain(self) else self.model_.n_features_in_)
 
     @property
     def feature_names_in_(self) -> Array:
-        return np.asarray((super() if _is_plain(self) else self.model_).feature_names_in_)
+        return np.asarray(super().feature_names_in_ if _is_plain(self) else self.model_.feature_names_in_)
 
     def get_feature_names_out(self, input_features: ArrayLike | None = None) -> Array:
         """The names of the features that the last step sees, or gives if it is a transformer."""
@@ -311,7 +311,7 @@ class ModifiedPipeline(Pipeline):
         return bool(super().__sklearn_is_fitted__()) if _is_plain(self) else hasattr(self, "coefs_")
 
 
-def _row_labels(X: TableLike) -> Table:
+def _row_labels(X: Table | Sized) -> Table:
     """Stands in for X, which a plain pipeline may take in any form, where only its rows matter."""
     if isinstance(X, pd.Series | pd.DataFrame):
         return as_table(X)

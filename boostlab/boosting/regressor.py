@@ -253,9 +253,9 @@ class BoostedRegressor(StagedModel):
         loops: list[Iterator[Stage]] = []
         for j, (y, start) in enumerate(problems):
             if is_supervised or not j:
-                misses = base_misses(recipe.loss, y, start) if is_supervised else (None, None)
+                misses, curvature = base_misses(recipe.loss, y, start) if is_supervised else (None, None)
                 steps = self._hiding(signs) + [seeded_copy(each, seed) for each in transformers]
-                evidence = Evidence(*misses, train.weight, splitter)
+                evidence = Evidence(misses, curvature, train.weight, splitter)
                 must_encode = needs_encoding and not transformers
                 steps, inputs, learner = prepare_inputs(train.X, steps, self.learner, evidence, must_encode)
                 self.preprocessors_[j], self.n_learner_inputs_[j] = steps, inputs.shape[1]

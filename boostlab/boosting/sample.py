@@ -20,7 +20,7 @@ class Sample:
     groups: Array | None = None  # for a base that holds rows out itself
 
     def take(self, rows: Array | None) -> "Sample":
-        X, Y, weight, groups = (take(each, rows) for each in (self.X, self.Y, self.weight, self.groups))
+        X, Y, weight, groups = take(self.X, rows), take(self.Y, rows), take(self.weight, rows), take(self.groups, rows)
         if weight is None:
             return Sample(X, Y, None, 1.0, groups)
         return Sample(X, Y, weight / weight.mean(), self.weight_unit * weight.mean(), groups)

@@ -9,7 +9,6 @@ import pandas as pd
 from scipy import sparse
 
 from boostlab.aliases import Array, Table
-from boostlab.boosting.fitters import take
 
 EXACT_CALLS = 4096  # every coalition is tried if one row needs no more predictions than this
 SAMPLED_CALLS = 2048  # and otherwise about so many
@@ -79,7 +78,7 @@ def mixed_shares(
         mixtures = pd.DataFrame({j: both.iloc[:, j].array.take(picks[:, j]) for j in range(X.shape[1])})
         mixtures.columns = X.columns
     elif sparse.issparse(X):
-        mixtures = sparse.csr_array(take(X, own).multiply(is_own) + take(background, other).multiply(~is_own))
+        mixtures = sparse.csr_array(sparse.csr_array(X)[own] * is_own + sparse.csr_array(background)[other] * ~is_own)
     else:
         mixtures = np.where(is_own, X[own], background[other])
     for predictions in staged(mixtures):

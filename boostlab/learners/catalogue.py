@@ -4,6 +4,7 @@ from importlib.util import find_spec
 from typing import Any, Self, TypeAlias
 
 import numpy as np
+import pandas as pd
 from scipy import sparse
 from sklearn.base import BaseEstimator, RegressorMixin, is_classifier
 from sklearn.compose import ColumnTransformer
@@ -11,7 +12,7 @@ from sklearn.pipeline import Pipeline
 from sklearn.utils import Tags, get_tags
 from sklearn.utils.validation import check_is_fitted
 
-from boostlab.aliases import Seed, Table, TableLike
+from boostlab.aliases import Array, Seed, Table
 from boostlab.features.columns import as_frame, is_plain
 from boostlab.features.encoding import TableEncoder
 from boostlab.learners.entries import ALIASES, CATALOGUE, DEFAULT
@@ -91,7 +92,7 @@ class Learner(RegressorMixin, BaseEstimator):
             estimator = seeded_copy(estimator, draw_seed(self.random_state))
         return TableEncoder(**ENCODERS[entry.inputs]), estimator
 
-    def fit(self, X: TableLike, y: TableLike, sample_weight: TableLike | None = None) -> Self:
+    def fit(self, X: Table, y: Array, sample_weight: Array | None = None) -> Self:
         frame = as_frame(X)
         self.encoder_, self.estimator_ = self.parts(len(frame))
         weights = {} if sample_weight is None else {"sample_weight": sample_weight}
@@ -99,9 +100,9 @@ class Learner(RegressorMixin, BaseEstimator):
         self.columns_, self.n_features_in_ = frame.columns, frame.shape[1]
         return self
 
-    def predict(self, X: TableLike) -> np.ndarray:
+    def predict(self, X: Table) -> np.ndarray:
         check_is_fitted(self)
-        X = X[self.columns_] if hasattr(X, "columns") and self.columns_.isin(X.columns).all() else X
+        X = X[self.columns_] if isinstance(X, pd.DataFrame) and self.columns_.isin(X.columns).all() else X
         return np.asarray(self.estimator_.predict(self.encoder_.transform(X)))
 
     def __sklearn_tags__(self) -> Tags:
