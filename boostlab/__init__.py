@@ -11,8 +11,8 @@ from boostlab.boosting.splits import split_table
 from boostlab.evaluation.bias_variance import bias_variance
 from boostlab.evaluation.compare import compare
 from boostlab.evaluation.importances import importances
-from boostlab.formula.model import Formula
 from boostlab.evaluation.intervals import BandedModel
+from boostlab.formula.model import Formula
 from boostlab.learners.catalogue import Learner
 from boostlab.learners.histogram import HistogramTree
 from boostlab.loss.line_search import LineSearch

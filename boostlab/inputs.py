@@ -8,6 +8,7 @@ from scipy import sparse
 from sklearn.utils import check_array
 
 from boostlab.aliases import Array, ColumnName, Table, TableLike
+from boostlab.callers import is_permuting
 from boostlab.names import unknown
 
 
@@ -62,6 +63,8 @@ def match_rows(values: TableLike, X: Table, name: str) -> Array | pd.Series | pd
         raise ValueError(f"{name} has {len(values)} rows, but X has {X.shape[0]}.")
     if isinstance(values, np.ndarray) or not isinstance(X, pd.DataFrame) or values.index.equals(X.index):
         return values
+    if is_permuting():
+        return values.set_axis(X.index)
     if values.index.is_unique and X.index.is_unique and X.index.isin(values.index).all():
         return values.loc[X.index]
     raise ValueError(

@@ -1,14 +1,13 @@
 """Keeping a fitted base fitted, though scikit-learn's `clone` forgets every fit."""
 
 import copy
-import inspect
-from collections.abc import Iterator
 from typing import Any, Self
 
 import joblib
 from sklearn.base import BaseEstimator, clone
 
 from boostlab.boosting.bases import BaseSpec, needs_fit
+from boostlab.callers import searched_values
 from boostlab.protocols import Predictor
 
 
@@ -42,17 +41,7 @@ def as_in_grid(base: BaseSpec) -> BaseSpec:
     Only the search's own variables still hold the original.
     """
     if any(map(needs_fit, base if isinstance(base, list | tuple) else [base])):
-        for original in _bases_being_searched():
+        for original in searched_values("base"):
             if type(original) is type(base) and joblib.hash(clone(original, safe=False)) == joblib.hash(base):
                 return keep_fitted(original, base)
     return base
-
-
-def _bases_being_searched() -> Iterator[BaseSpec]:
-    frame = inspect.currentframe()
-    while frame and not frame.f_globals.get("__name__", "").startswith("sklearn.model_selection"):
-        frame = frame.f_back
-    for value in frame.f_locals.values() if frame else ():
-        candidate = getattr(value, "best_params_", value)
-        if isinstance(candidate, dict):
-            yield from (each for name, each in candidate.items() if str(name).rpartition("__")[2] == "base")

@@ -9,7 +9,7 @@ from numpy.testing import assert_allclose
 from sklearn.base import clone
 from sklearn.frozen import FrozenEstimator
 from sklearn.linear_model import LinearRegression
-from sklearn.model_selection import GridSearchCV, RandomizedSearchCV
+from sklearn.model_selection import GridSearchCV, RandomizedSearchCV, permutation_test_score
 from sklearn.pipeline import Pipeline
 
 from boostlab import BoostedRegressor
@@ -63,3 +63,12 @@ def test_a_fitted_base_in_a_search_grid_stays_as_it_was(search, wrapped):
     scores = search(model, {key: [fitted, LinearRegression()]}, cv=2).fit(X, y).cv_results_["mean_test_score"]
     assert scores.min() < -100 and scores.max() > 0.99
     assert_allclose(GridSearchCV(model, {key: [fitted]}, cv=2).fit(X, y).predict(X), fitted.predict(X))
+
+
+@pytest.mark.parametrize("groups", [None, np.arange(200) % 4])
+def test_a_permutation_test_is_not_undone_by_the_labels(groups):
+    model = BoostedRegressor(n_stages=5)
+    labelled, plain = (
+        permutation_test_score(model, X, each, groups=groups, cv=2, n_permutations=3) for each in (y, y.values)
+    )
+    assert_allclose(labelled[1], plain[1])
