@@ -4,12 +4,13 @@ from typing import TypeAlias
 
 from sklearn.base import BaseEstimator
 
+from boostlab.aliases import ColumnName
 from boostlab.auto.tuning import BoostedRegressorCV
 from boostlab.boosting.regressor import BoostedRegressor
 from boostlab.experiment.problem import constants_of, split_kind
 from boostlab.experiment.settings import MAX_PANEL_STAGES, SPECS, Base, Settings
-from boostlab.experiment.source import Column, Keywords
-from boostlab.features.transforms import TRANSFORMS, ColumnBases, Transforms
+from boostlab.experiment.source import Keywords
+from boostlab.features.transforms import TRANSFORMS, ColumnBases, Transform, Transforms
 from boostlab.formula.model import Formula
 from boostlab.learners.catalogue import Learner
 from boostlab.learners.entries import DEFAULT
@@ -75,10 +76,10 @@ def _transformer(settings: Settings) -> Transforms:
         options = _not_default(settings.transformer_options, TRANSFORMS[name].options)
         return (name, options) if options else name
 
-    columns: dict[str, list[Column]] = {}
+    columns: dict[str, list[ColumnName]] = {}
     for column, name in settings.column_transforms:
         columns.setdefault(name, []).append(column)
-    pairs = [(named(name), names) for name, names in columns.items()]
+    pairs: list[tuple[Transform, list[ColumnName] | None]] = [(named(name), names) for name, names in columns.items()]
     general = settings.transformer
     if isinstance(general, str):
         return general if not pairs and named(general) == general else ColumnBases([*pairs, (named(general), None)])

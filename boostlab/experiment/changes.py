@@ -76,7 +76,7 @@ def for_table(source: Source, old: Settings | None = None) -> Settings:
 
 def _for_example(settings: Settings, example: Example) -> Settings:
     split = "grouped" if example.groups else "published" if settings.data.has_published_split else "shuffled"
-    settings = replace(settings, features=tuple(example.features), split=split, split_by=as_tuple(example.groups))
+    settings = replace(settings, features=tuple(example.features), split=split, split_by=tuple(example.groups or ()))
     if split == "shuffled":
         settings = replace(settings, **default_split(settings.data))
     settings = replace(settings, target=as_tuple(example.target), base=as_tuple(example.base) or (None,))

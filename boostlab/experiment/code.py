@@ -5,9 +5,12 @@ import sys
 from typing import Protocol, runtime_checkable
 
 import numpy as np
+from sklearn.base import clone
 
 from boostlab.boosting.bases import needs_fit
+from boostlab.evaluation.intervals import BandedModel
 from boostlab.experiment.build import Model
+from boostlab.experiment.final import final_parameters
 from boostlab.experiment.run import Run
 from boostlab.experiment.settings import Base, Settings
 from boostlab.experiment.source import Keywords
@@ -76,35 +79,52 @@ class _Script:
 
 
 def to_code(run: Run, stage: int) -> str:
-    """Python that defines `model`, cut at `stage`. A DataFrame that was given as data is called `data`."""
+    """Python that defines `model`, cut at `stage`, and `final_model`. A DataFrame given as data is called `data`."""
     settings, problem, script = run.settings, run.problem, _Script()
     _write_data(script, settings)
     if problem.n_left_out:
         script.lines.append(f"rows = data.dropna(subset={problem.needed!r})")
-    _write_split(script, settings, "rows" if problem.n_left_out else "data")
+    every_row = _write_split(script, settings, "rows" if problem.n_left_out else "data")
     target = problem.targets[0] if len(problem.targets) == 1 else problem.targets
     script.lines += [f"inputs = {list(problem.X.columns)!r}", f"target = {target!r}", ""]
+    _write_model(script, run, stage)
+    if problem.has_held_out:
+        arguments = ["test[inputs]", "test[target]", *_weighting(settings, "test")]
+        script.lines.append(f'print("Held-out R²:", model.score({", ".join(arguments)}))')
+    _write_final_model(script, run, stage, every_row)
+    return script.text()
 
-    model, chooses_stage = run.unfitted(), settings.is_auto or settings.early_stopping
+
+def _write_model(script: _Script, run: Run, stage: int) -> None:
+    settings, model = run.settings, run.unfitted()
+    chooses_stage = settings.is_auto or settings.early_stopping
     if not chooses_stage:
         model.set_params(n_stages=stage)
     script.call(f"model = {script.name(type(model))}", _arguments(script, model))
-    arguments = ["train[inputs]", "train[target]"]
-    arguments += _weighting(settings, "train")
-    if settings.split_by:
-        arguments.append(f"groups=train[{list(settings.split_by)!r}]")
+    arguments = _fit_arguments(settings, "train")
     if chooses_stage and run.paused:  # early stopping has not yet gone back to its best stage
         script.call("stages = model.fit_stages", arguments)
         script.lines += [f"for _ in range({stage + 1}):", "    next(stages)"]
     else:
-        monitor = f"monitor=lambda stage, _: stage >= {len(run.details) - 1}"
+        monitor = f"monitor=lambda stage, _: stage >= {len(run.workings) - 1}"
         script.call("model.fit", [*arguments, monitor] if chooses_stage and run.stopped else arguments)
     if chooses_stage and (stage < run.last or run.paused):
         script.lines.append(f"model = model.truncated({stage})")
-    if problem.has_held_out:
-        arguments = ["test[inputs]", "test[target]", *_weighting(settings, "test")]
-        script.lines.append(f'print("Held-out R²:", model.score({", ".join(arguments)}))')
-    return script.text()
+
+
+def _write_final_model(script: _Script, run: Run, stage: int, table: str) -> None:
+    model, parameters = "model", final_parameters(run, stage)
+    if run.settings.early_stopping and parameters:
+        changes = ", ".join(f"{name}={value!r}" for name, value in parameters.items())
+        model = f"{script.name(clone)}(model).set_params({changes})"
+    script.lines += ["", "# The same settings on every row. Use final_model.predict and final_model.predict_interval."]
+    script.lines.append(f"final_model = {script.name(BandedModel)}({model})")
+    script.call("final_model.fit", _fit_arguments(run.settings, table))
+
+
+def _fit_arguments(settings: Settings, table: str) -> list[str]:
+    groups = [f"groups={table}[{list(settings.split_by)!r}]"] if settings.split_by else []
+    return [f"{table}[inputs]", f"{table}[target]", *_weighting(settings, table), *groups]
 
 
 def _weighting(settings: Settings, table: str) -> list[str]:
@@ -136,7 +156,8 @@ def _write_data(script: _Script, settings: Settings) -> None:
         script.lines.append(f"data[{target!r}] = data[{target!r}].map({script.source({no: 0, yes: 1})}).astype(float)")
 
 
-def _write_split(script: _Script, settings: Settings, table: str) -> None:
+def _write_split(script: _Script, settings: Settings, table: str) -> str:
+    """Define `train` and `test`, and return the name of the table that has the rows of both."""
     if settings.split == "published":
         script.lines.append(f'train, test = ({table}[{table}["split"] == part] for part in ("train", "test"))')
     elif settings.test_size:
@@ -151,6 +172,8 @@ def _write_split(script: _Script, settings: Settings, table: str) -> None:
         frame, concat = script.imported("pandas", "DataFrame"), script.imported("pandas", "concat")
         script.lines.append(f"added = {frame}({list(settings.added)!r}, columns=['x', 'y'])")
         script.lines.append(f"train = {concat}([train, added], ignore_index=True)")
+        script.lines.append(f"{table} = {concat}([{table}, added], ignore_index=True)")
+    return table
 
 
 def _arguments(script: _Script, model: Model) -> list[str]:

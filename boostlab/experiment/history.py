@@ -90,7 +90,7 @@ class Work:
 
     def sources(self) -> set[Source]:
         """Every table that this keeps in memory."""
-        return {each.settings.data for each in (self, *self.pins, *self.shelf)}
+        return {work.settings.data for work in (self, *self.shelf)} | {pin.settings.data for pin in self.pins}
 
 
 @dataclass(frozen=True, eq=False)

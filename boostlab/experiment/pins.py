@@ -64,7 +64,7 @@ def describe(name: str, value: object) -> str:
         return value.name
     if isinstance(value, str | None) and name in SPECS and value in SPECS[name].labels:
         return SPECS[name].labels[value]
-    if name == "added":
+    if name == "added" and isinstance(value, tuple):
         return str(len(value))
     if isinstance(value, dict):
         return ", ".join(f"{key} {describe(name, each)}".removesuffix(" none") for key, each in value.items())

@@ -51,6 +51,11 @@ class Problem:
         return self.n_train < len(self.X)
 
     @property
+    def in_order(self) -> Array:
+        """All usable rows, in the table's own order."""
+        return np.argsort(self.positions)
+
+    @property
     def n_left_out(self) -> int:
         return len(self.frame) - len(self.X)
 

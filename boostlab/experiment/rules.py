@@ -44,8 +44,10 @@ def as_tuple(value: T | list[T] | tuple[T, ...] | None) -> tuple[T, ...]:
 
 
 def _known_columns(settings: Settings, name: str, value: Names) -> tuple[Column, ...]:
-    is_one = isinstance(value, tuple) and label(value) in settings.data.frame  # a name of several levels
-    columns = tuple(dict.fromkeys(map(label, [value] if is_one else as_tuple(value))))
+    if isinstance(value, tuple) and label(value) in settings.data.frame:  # a name of several levels
+        value = label(value)
+    given: tuple[Hashable, ...] = as_tuple(value)
+    columns = tuple(dict.fromkeys(map(label, given)))
     for column in columns:
         if column not in settings.data.frame:
             raise unknown(f"{name} column", column, settings.data.columns)
@@ -57,7 +59,7 @@ def _plain(settings: Settings, name: str, value: Scalar) -> Keywords:
     if value is None and name in ("random_state", "method", "niter", "T"):
         value = spec.option.default
     if spec.labels and not (value is None and None in spec.labels):
-        value = canonical(name, value, [key for key in spec.labels if key is not None])
+        value = canonical(name, value, [str(key) for key in spec.labels if key is not None])
     spec.option.check(name, value)
     return {name: value}
 
@@ -80,15 +82,19 @@ def _target(settings: Settings, name: str, value: Names) -> Keywords:
         return {name: targets}
     if len(settings.base) != len(settings.target):  # one model for all targets
         return {name: targets}
-    bases = dict(zip(as_tuple(example.target), as_tuple(example.base), strict=False)) if example else {}
+    bases: dict[Column, Base] = (
+        dict(zip(as_tuple(example.target), as_tuple(example.base), strict=False)) if example else {}
+    )
     bases |= settings.bases_by_target | dict(zip(settings.target, settings.base, strict=True))
     return {name: targets, "base": tuple(bases.get(target) for target in targets), "bases_by_target": bases}
 
 
 def _base(settings: Settings, name: str, value: Base | list[Base]) -> Keywords:
     bases, constants, bounds = [], dict(settings.constants or {}), dict(settings.bounds or {})
-    is_one = isinstance(value, tuple) and label(value) in settings.data.frame
-    for base in [label(value)] if is_one else as_tuple(value) or (None,):
+    if isinstance(value, tuple) and label(value) in settings.data.frame:  # a name of several levels
+        value = label(value)
+    given: tuple[Base, ...] = as_tuple(value) or (None,)
+    for base in given:
         if isinstance(base, Formula) and _is_only_text(base):
             constants = {key: start for key, start in constants.items() if key not in CONSTANTS}
             constants |= _starts(base.params)

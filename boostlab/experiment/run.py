@@ -10,12 +10,16 @@ import numpy as np
 import pandas as pd
 
 from boostlab.aliases import Array
+from boostlab.auto.tuning import BoostedRegressorCV
 from boostlab.boosting.stages import Stage
+from boostlab.evaluation.intervals import BandedModel
+from boostlab.evaluation.jobs import Progress
 from boostlab.experiment.build import Model, build_model
 from boostlab.experiment.changes import change
 from boostlab.experiment.metrics import Scorer, metrics_for
 from boostlab.experiment.problem import Problem, make_problem
 from boostlab.experiment.settings import AUTO, Settings
+from boostlab.experiment.source import Keywords
 from boostlab.features.columns import column_kind
 from boostlab.inputs import refuse_rows
 from boostlab.loss.base import Loss
@@ -75,6 +79,7 @@ class Run:
         self.studies: dict[str, Any] = {}
         self.explanations: dict[int, Array | Exception] = {}  # by plotted row
         self.finished = self.stopped = False
+        self.final: tuple[Keywords, BandedModel] | None = None  # the fit to all rows, and the parameters that it set
         self.paused = False  # stopped between two stages, so that the fit can go on
 
     @property
@@ -108,10 +113,10 @@ class Run:
         run.studies = self.studies | dict.fromkeys(studies, ValueError(reason))
         return run
 
-    def fit(self, progress: Any = False) -> Generator[None, None, None]:
+    def fit(self, progress: Progress = False) -> Generator[None, None, None]:
         """Fit, yielding after each stage. If the caller stops early, the run keeps the stages that it has."""
         arguments = self.problem.arguments(self.problem.sides[0])
-        if self.settings.is_auto:
+        if isinstance(self.model, BoostedRegressorCV):
             self.model.fit(**arguments, progress=progress)
             self.records = list(self._follow())
             self.band = self._band()
@@ -119,7 +124,7 @@ class Run:
             yield from self._fit_stages(self.model.fit_stages(**arguments))
         self.finished = True
 
-    def _fit_stages(self, stages: Any) -> Iterator[None]:
+    def _fit_stages(self, stages: Generator[dict[int, Stage], None, None]) -> Iterator[None]:
         records = self._follow()
         try:
             for by_target in stages:

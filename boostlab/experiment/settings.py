@@ -17,16 +17,17 @@ from boostlab.loss.losses import LOSSES
 from boostlab.options import Option
 from boostlab.protocols import Predictor, Regressor
 
+Labels: TypeAlias = Mapping[Hashable, str]
 AUTO = "auto"
 MAX_PANEL_STAGES = 2000
-SPLITS = {
+SPLITS: Labels = {
     "shuffled": "Shuffled rows",
     "grouped": "Whole groups",
     "ordered": "Latest rows",
     "range": "Beyond a column's range",
     "published": "The published split",
 }
-SEARCHES = {
+SEARCHES: Labels = {
     "exact": "Exact",
     "minimize": "scipy minimize",
     "basinhopping": "scipy basinhopping",
@@ -36,7 +37,6 @@ SEARCHES = {
 T = TypeVar("T")
 Base: TypeAlias = Column | Predictor | Callable[[Table], TableLike] | None  # text is a column or a formula
 Bounds: TypeAlias = dict[str, tuple[float | None, float | None]]
-Labels: TypeAlias = Mapping[Hashable, str]
 Condition = Callable[["Settings"], bool]
 
 

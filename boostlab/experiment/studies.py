@@ -37,7 +37,7 @@ def _bias_variance(run: Run, progress: Any) -> Any:
 
 def _verdict(run: Run, progress: Any) -> Any:
     settings, problem = run.settings, run.problem
-    arguments = problem.arguments(np.argsort(problem.positions))
+    arguments = problem.arguments(problem.in_order)
     options = {"split": split_kind(settings), "random_state": settings.random_state, "progress": progress}
     return compare(run.unfitted(), **arguments, **options)
 

@@ -13,7 +13,7 @@ from boostlab.experiment.lessons import LESSONS
 from boostlab.experiment.pins import Pin, sweep
 from boostlab.experiment.problem import new_names
 from boostlab.experiment.settings import Settings
-from boostlab.experiment.source import label
+from boostlab.experiment.source import Keywords, label
 from boostlab.names import canonical, unknown
 from boostlab.widgets.session import Session
 
@@ -125,14 +125,14 @@ class Commands:
         """Change the view, or its `target`, its `against` and `second` columns, or its `zoom`. Nothing is refitted."""
         settings = self.session.settings
         known = {"target": settings.target, "against": settings.data.columns, "second": settings.data.columns}
-        look = replace(self.session.look, view=self._view(view))
+        changes: Keywords = {"view": self._view(view)}
         for name, value in choices.items():
             if name not in (*known, "zoom"):
                 raise unknown("choice", name, (*known, "zoom"))
             if name in known and value is not None and (value := label(value)) not in known[name]:
                 raise unknown(f"{name} column", value, known[name])
-            look = replace(look, **{"shown_target" if name == "target" else name: value})
-        self.session.show(look)
+            changes["shown_target" if name == "target" else name] = value
+        self.session.show(replace(self.session.look, **changes))
         return self
 
     def _view(self, view: str | None) -> str:

@@ -160,8 +160,10 @@ class Controls:
     def _data(self) -> Control:
         def show(settings: Settings) -> None:
             source = settings.data
-            own = {each: each.name for each in (*self.session.work.tables, source) if each.example is None}
-            field.offer({**own, **EXAMPLES}, source.example.name if source.example else source)
+            own = [(each, each.name) for each in (*self.session.work.tables, source) if each.example is None]
+            field.offer(
+                dict[Hashable, str]([*own, *EXAMPLES.items()]), source.example.name if source.example else source
+            )
 
         field = Choice(
             self.kit, Option("Data", None, "An example, or a table of your own."), self._setter("data"), "roomy"
@@ -193,11 +195,11 @@ class Controls:
     def _base(self) -> Control:
         """A column or a formula, for the shown target."""
 
-        def put(value: Base) -> None:
-            if value is _FORMULA:
+        def put(value: Base | tuple[str]) -> None:
+            if isinstance(value, tuple):
                 self.session.say("Type the formula in the box beside it, and press Enter.")
                 return
-            bases = list(self.settings.base) if len(self.settings.base) > 1 else [None] * len(self.settings.target)
+            bases = list(self.settings.base if len(self.settings.base) > 1 else (None,) * len(self.settings.target))
             bases[self._shown(self.settings)] = value
             self.commands.update(base=bases)
 

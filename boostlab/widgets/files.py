@@ -4,7 +4,7 @@ from functools import partial
 
 from boostlab.charts import exports
 from boostlab.charts.view_data import ViewOptions
-from boostlab.experiment import results, storage
+from boostlab.experiment import final, results, storage
 from boostlab.experiment.pairs import format_pairs, parse_pairs
 from boostlab.experiment.settings import Settings
 from boostlab.experiment.source import from_file
@@ -27,7 +27,7 @@ class Files:
     def __init__(self, commands: Commands) -> None:
         self.commands, self.session = commands, commands.session
         self.uploads = 0
-        self.new_row_options = ""
+        self.new_row_options, self.shares = "", False
         # Files that could not be read are kept, so that other reading options need no second upload.
         self._unread: tuple[Upload, str] | None = None  # with the options that were tried
         self._unpredicted: tuple[Deliver, Upload] | None = None
@@ -41,7 +41,12 @@ class Files:
             downloads[0],
             Action("Scores (CSV)", "The score table.", self._scores),
             *downloads[1:],
-            Action("Predict on a file…", "Upload new rows, and download them with predictions.", self._predict, True),
+            Action(
+                "Predict on a file…",
+                "Upload new rows, and download them with predictions and bands.",
+                self._predict,
+                True,
+            ),
             Action("Save work", "Download the settings, pinned runs and data as one file.", self._save),
             Action("Open work…", "Open a file from “Save work”.", self._open, True),
         ]
@@ -116,9 +121,11 @@ class Files:
         def work(progress: Report) -> None:
             run, stage = self.session.current_run(), self.session.stage
             options = results.reading_like(run) | (parse_pairs(self.new_row_options) or {})
-            table = results.predictions(run, stage, from_file(upload, upload.name, options).frame)
+            table = final.predictions(
+                run, stage, from_file(upload, upload.name, options).frame, shares=self.shares, progress=progress
+            )
             self._unpredicted = None
-            note = results.predictions_summary(table)
+            note = final.summary(run, table)
             self._deliver(deliver, "boostlab-predictions.csv", results.to_csv(table), run.settings, note)
 
         self._unpredicted = (deliver, upload)

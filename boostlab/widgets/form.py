@@ -14,7 +14,7 @@ from boostlab.experiment.story import constants_story
 from boostlab.options import Option
 from boostlab.widgets.commands import Commands
 from boostlab.widgets.controls import Controls, names_in
-from boostlab.widgets.fields import Choice, Typed
+from boostlab.widgets.fields import Choice, Field, Typed
 from boostlab.widgets.files import Files
 from boostlab.widgets.kit import Kit, set_class
 from boostlab.widgets.transfer import Transfer
@@ -32,6 +32,7 @@ DRAWERS = {
 _GROUPS = ("top", "main", "data", "simulation", "learning", "transforms", "search")
 _READING = Option("Reading options", "", "Settles what is ambiguous in this table's file, which is then read again.")
 _NEW_ROWS = Option("Reading options for new rows", "", "For Predict on a file, where it differs from the table's file.")
+_SHARES = Option("With each input's share", False, "Predict on a file also says how far each input moved each row.")
 _LESSON = Option("Lesson", None, "A preset with a challenge, and only the controls that it needs.")
 
 
@@ -45,6 +46,9 @@ class Form:
         example = 'decimal = ",", dayfirst = True'
         self.reading = Typed(kit, _READING, guarded(self.files.reread), "formula", placeholder=example)
         self.new_rows = Typed(kit, _NEW_ROWS, guarded(self.files.repredict), "roomy", placeholder="skip_lines = [1]")
+        self.shares = Field(
+            kit, ipywidgets.Checkbox, _SHARES, partial(setattr, self.files, "shares"), "switch", indent=False
+        )
         self.lesson = Choice(kit, _LESSON, guarded(commands.start_lesson), "roomy")
         self.code, self.challenge, self.fitted = (
             kit.make(ipywidgets.HTML, name) for name in ("code", "challenge", "fitted")
@@ -112,7 +116,11 @@ class Form:
         self.drawer.children = self._drawer(self.open, names) if self.open and self.open in drawers else []
 
     def _drawer(self, name: str, names: dict[str, list[str]]) -> list[Widget]:
-        others = {"files": [self.exports, self.new_rows.widget], "code": [self.code], "lesson": [self.lesson.widget]}
+        others = {
+            "files": [self.exports, self.new_rows.widget, self.shares.widget],
+            "code": [self.code],
+            "lesson": [self.lesson.widget],
+        }
         if name in others:
             return others[name]
         widgets = self.controls.widgets(names[name])

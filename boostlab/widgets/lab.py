@@ -1,5 +1,6 @@
 """Lab: the panel, as Python sees it."""
 
+import copy
 import time
 import warnings
 from collections.abc import Hashable, Iterable, Mapping
@@ -16,14 +17,15 @@ from boostlab.charts.pages import class_page
 from boostlab.charts.view_data import ViewData
 from boostlab.charts.views import build_scene
 from boostlab.evaluation.compare import Comparison
-from boostlab.experiment import results, storage
+from boostlab.evaluation.intervals import BandedModel
+from boostlab.experiment import final, results, storage
 from boostlab.experiment.build import Model
 from boostlab.experiment.changes import change, check_names
 from boostlab.experiment.code import to_code
 from boostlab.experiment.history import Work
 from boostlab.experiment.lessons import LESSONS
 from boostlab.experiment.pins import Pin, differences
-from boostlab.experiment.run import Run
+from boostlab.experiment.run import BAND_COVERAGE, Run
 from boostlab.experiment.settings import Base
 from boostlab.experiment.source import Data, File, Keywords, open_source
 from boostlab.names import canonical
@@ -199,10 +201,20 @@ class Lab(Commands):
         """The pinned runs, with the settings in which they differ from one another and from the current one."""
         return differences([Pin("Current", self.session.settings), *self.session.pins]).iloc[1:]
 
-    def predict(self, data: Data, **read_options: Any) -> pd.DataFrame:
-        """Predict on another table or file. Rows outside the training range are marked."""
+    def final_model(self) -> BandedModel:
+        """The shown settings and stage, refitted on every row. It has `predict` and `predict_interval`."""
+        return copy.copy(final.final_model(self._current_run, self.stage))
+
+    def predict(
+        self, data: Data, *, coverage: float = BAND_COVERAGE, shares: bool = False, **read_options: Any
+    ) -> pd.DataFrame:
+        """`final_model`'s predictions for another table or file, with a band that holds `coverage` of new rows.
+
+        `shares` adds each input's share of the correction. Rows outside the training range are marked.
+        """
         run = self._current_run
-        return results.predictions(run, self.stage, open_source(data, results.reading_like(run) | read_options).frame)
+        frame = open_source(data, results.reading_like(run) | read_options).frame
+        return final.predictions(run, self.stage, frame, coverage, shares)
 
     def verdict(self) -> Comparison:
         """The cross-validated `Comparison` of the current settings with the base."""
@@ -228,7 +240,7 @@ class Lab(Commands):
         return exports.figure(self._view_data(view), self.stage)
 
     def to_code(self) -> str:
-        """Python that defines `model`, the shown model. A DataFrame given as data is called `data` in it."""
+        """Python that defines the shown `model` and `final_model`. A DataFrame given as data is called `data` in it."""
         return to_code(self._current_run, self.stage)
 
     def export(

@@ -19,7 +19,8 @@ from boostlab.experiment.storage import Saved
 from boostlab.experiment.studies import CLAIMS
 from boostlab.widgets.fitting import Fit, message
 
-P, T = ParamSpec("P"), TypeVar("T")
+P = ParamSpec("P")
+T = TypeVar("T")
 STOPPED_EARLY = "Stopped before there was a model. Press Resume, or call resume(), to start again."
 STARTING = ("Fitting", 0.0)
 

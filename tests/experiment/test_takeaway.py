@@ -46,7 +46,10 @@ def inputs(lab):
 @settings(max_examples=60)
 @given(labs())
 def test_code_reproduces_the_panel(lab):
-    assert_allclose(run(lab.to_code(), data=table()).predict(inputs(lab)), lab.model.predict(inputs(lab)), rtol=1e-9)
+    exec(lab.to_code(), names := {"data": table()})
+    X = inputs(lab)
+    assert_allclose(names["model"].predict(X), lab.model.predict(X), rtol=1e-9)
+    assert_allclose(names["final_model"].predict_interval(X), lab.final_model().predict_interval(X), rtol=1e-9)
 
 
 @settings(max_examples=60)
@@ -172,6 +175,6 @@ def test_new_rows_outside_the_training_range_are_marked():
     new = pd.DataFrame({"T (K)": [2, 99, 2, 2], "kind": ["=cmd()", None, "new", None], "old": [4, 4, 4, None]})
     result = lab.predict(new)
     assert result["outside_training_range"].tolist() == ["", "T (K)", "kind", ""]
-    assert_allclose(result["prediction"], [*lab.model.predict(new[:3]), np.nan])
+    assert_allclose(result["prediction"], [*lab.final_model().predict(new[:3]), np.nan])
     with pytest.raises(ValueError, match="'old'"):
         lab.predict(new.drop(columns="old"))

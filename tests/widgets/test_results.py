@@ -87,7 +87,7 @@ def test_after_a_failed_change(tmp_path, bad):
     scores, new = lab.scores, pd.DataFrame({"income": [500]})
     error = lab.update(**bad).error
     assert lab.scores.equals(scores)
-    for read in (lambda: lab.model, lambda: lab.predict(new), lab.to_code, lab.verdict, lab.pin):
+    for read in (lambda: lab.model, lambda: lab.predict(new), lab.final_model, lab.to_code, lab.verdict, lab.pin):
         with pytest.raises(ValueError) as raised:
             read()
         assert error in str(raised.value)
