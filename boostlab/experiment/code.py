@@ -106,7 +106,7 @@ def _write_model(script: _Script, run: Run, stage: int) -> None:
         script.call("stages = model.fit_stages", arguments)
         script.lines += [f"for _ in range({stage + 1}):", "    next(stages)"]
     else:
-        monitor = f"monitor=lambda stage, _: stage >= {len(run.workings) - 1}"
+        monitor = f"monitor=lambda stage, _: stage >= {len(run.details) - 1}"
         script.call("model.fit", [*arguments, monitor] if chooses_stage and run.stopped else arguments)
     if chooses_stage and (stage < run.last or run.paused):
         script.lines.append(f"model = model.truncated({stage})")

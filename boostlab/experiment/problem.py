@@ -97,7 +97,8 @@ def make_problem(settings: Settings, previous: Problem | None = None) -> Problem
     frame, targets = _frame(settings), list(settings.target)
     weighting = list(dict.fromkeys(each for each in (settings.weights, settings.error_bars) if each is not None))
     exposed = [] if settings.exposure is None else [settings.exposure]
-    needed = list(dict.fromkeys([*targets, *read, *exposed, *weighting, *settings.split_by]))
+    splitting = () if settings.split_is_default else settings.split_by  # by default, a row with no date trains
+    needed = list(dict.fromkeys([*targets, *read, *exposed, *weighting, *splitting]))
     usable = np.flatnonzero(frame[needed].notna().all(axis=1))
     if not usable.size:
         raise ValueError(f"Every row has a blank in one of {', '.join(map(repr, needed))}.")

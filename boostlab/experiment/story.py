@@ -104,13 +104,16 @@ def verdict_story(run: Run) -> str:
     if verdict is None or isinstance(verdict, Exception):
         return ""
     by = ", ".join(map(str, run.settings.split_by))
+    advice = "" if verdict.cautions else ". If rows share a day, a site or a sample, hold out whole groups instead"
     rows = {
-        "shuffled": "shuffled rows. If rows share a day, a site or a sample, hold out whole groups instead",
+        "shuffled": f"shuffled rows{advice}",
         "grouped": f"whole groups of {by}",
         "ordered": f"later rows{f' by {by}' * bool(by)}",
         "range": f"rows beyond the training range of {by}",
     }[verdict.split]
-    return f"{f'Over all {len(targets)} targets: ' * (len(targets) > 1)}{verdict.sentence} Tested on {rows}."
+    opening = f"Over all {len(targets)} targets: " if len(targets) > 1 else ""
+    cautions = [f"Caution: {caution}" for caution in verdict.cautions]
+    return " ".join([f"{opening}{verdict.headline} Tested on {rows}.", *cautions])
 
 
 def _stalled(run: Run, target: int) -> str | None:

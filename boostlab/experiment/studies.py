@@ -1,55 +1,77 @@
 """Work beyond the fit that some views need. Each takes a finished run and a progress callback."""
 
 from collections.abc import Callable
-from typing import Any
+from functools import partial
 
 import numpy as np
+import pandas as pd
 
-from boostlab.evaluation.bias_variance import bias_variance
-from boostlab.evaluation.compare import compare
+from boostlab.evaluation.bias_variance import BiasVariance, bias_variance
+from boostlab.evaluation.compare import Comparison, compare
 from boostlab.evaluation.importances import staged_importances
+from boostlab.evaluation.jobs import Progress
 from boostlab.experiment.problem import split_kind
 from boostlab.experiment.run import Run
+from boostlab.experiment.source import Keywords
 
 _IMPORTANCE_ROWS = 1000
 _REPEATS = 20
 CLAIMS = ("verdict", "learning_curve")  # the studies that are never shown under other settings than their own
 
 
-def _importances(run: Run, progress: Any) -> Any:
+def _importances(run: Run, progress: Progress) -> np.ndarray:
     problem = run.problem
     rows = run.rows[run.n_train :] if run.n_train < len(run.rows) else run.rows
     n_repeats = min(10, max(1, _IMPORTANCE_ROWS // len(rows)))
-    return staged_importances(run.model, problem.X.iloc[rows], problem.Y[rows], n_repeats, 0, progress=progress)
+    weight = None if problem.weight is None else problem.weight[rows]
+    X, Y = problem.X.iloc[rows], problem.Y[rows]
+    return staged_importances(run.model, X, Y, n_repeats, 0, sample_weight=weight, progress=progress)
 
 
-def _bias_variance(run: Run, progress: Any) -> Any:
+def _bias_variance(run: Run, progress: Progress) -> BiasVariance:
     settings, problem = run.settings, run.problem
-    common = {"n_repeats": _REPEATS, "n_test": 200, "random_state": settings.random_state, "progress": progress}
-    model = run.unfitted()
+    model = run.unfitted().set_params(split="shuffled")  # a resample has no groups or order of its own
+    study = partial(bias_variance, model, n_repeats=_REPEATS, n_test=200, random_state=settings.random_state)
     if problem.curve:
-        return bias_variance(model.set_params(split=None), problem.curve, **common)
+        return study(problem.curve, progress=progress)
     rows = np.arange(len(problem.X))
     holdout = (rows[: problem.n_train], rows[problem.n_train :]) if problem.has_held_out else None
     groups = problem.groups if settings.split == "grouped" else None
-    return bias_variance(model.set_params(split=None), problem.X, problem.Y, groups=groups, holdout=holdout, **common)
+    return study(problem.X, problem.Y, groups=groups, holdout=holdout, sample_weight=problem.weight, progress=progress)
 
 
-def _verdict(run: Run, progress: Any) -> Any:
+def _verdict(run: Run, progress: Progress) -> Comparison:
     settings, problem = run.settings, run.problem
-    arguments = problem.arguments(problem.in_order)
-    options = {"split": split_kind(settings), "random_state": settings.random_state, "progress": progress}
-    return compare(run.unfitted(), **arguments, **options)
+    options: Keywords = {"split": split_kind(settings), "random_state": settings.random_state}
+    return compare(run.unfitted(), **problem.arguments(problem.in_order), **options, progress=progress)
 
 
-def _learning_curve(run: Run, progress: Any) -> Any:
-    verdict = run.studies["verdict"]
+def verdict_of(run: Run) -> Comparison:
+    """The run's verdict. If it has none, this raises the reason."""
+    verdict = run.studies.get("verdict", ValueError("The verdict has not been worked out."))
     if isinstance(verdict, Exception):
         raise verdict
-    return verdict.learning_curve(progress=progress)
+    return verdict
 
 
-STUDIES: dict[str, tuple[str, Callable[[Run, Any], Any]]] = {
+def remedy(run: Run, caution: int) -> Keywords:
+    """The changes of settings that answer one of the verdict's cautions."""
+    findings = verdict_of(run).findings
+    if not 0 <= caution < len(findings):
+        raise ValueError(f"The verdict has {len(findings)} caution(s), counted from 0, so none is number {caution}.")
+    finding = findings[caution]
+    if finding.split:
+        return {"split": finding.split, "split_by": finding.split_by}
+    if not finding.drop:
+        raise ValueError(f"No setting answers this caution. {finding.sentence}")
+    return {"features": [name for name in run.problem.X if name not in finding.drop]}
+
+
+def _learning_curve(run: Run, progress: Progress) -> pd.DataFrame:
+    return verdict_of(run).learning_curve(progress=progress)
+
+
+STUDIES: dict[str, tuple[str, Callable[[Run, Progress], object]]] = {
     "importances": ("Shuffling each input", _importances),
     "bias_variance": ("Refitting on new samples", _bias_variance),
     "verdict": ("Cross-validating", _verdict),

@@ -12,8 +12,10 @@ from boostlab.experiment.history import History, Work
 from boostlab.experiment.lessons import LESSONS
 from boostlab.experiment.pins import Pin, sweep
 from boostlab.experiment.problem import new_names
+from boostlab.experiment.run import Run
 from boostlab.experiment.settings import Settings
 from boostlab.experiment.source import Keywords, label
+from boostlab.experiment.studies import remedy
 from boostlab.names import canonical, unknown
 from boostlab.widgets.session import Session
 
@@ -70,6 +72,14 @@ class Commands:
         """Fit the names in the formula that are not columns, as constants with no starting values."""
         settings = self.session.settings
         return self.update(constants=(settings.constants or {}) | dict.fromkeys(new_names(settings)))
+
+    def apply_remedy(self, caution: int = 0) -> Self:
+        """Change the split or the inputs as one of the verdict's `cautions` advises."""
+        return self.update(**remedy(self._studied("verdict"), caution))
+
+    def _studied(self, view: str) -> Run:
+        """The current run, for what `view` has worked out of it. A click comes after that, so it need not wait."""
+        return self.session.current_run()
 
     def add_outlier(self, x: float, y: float) -> Self:
         """Add a training point to simulated data."""

@@ -15,7 +15,7 @@ import pandas as pd
 from boostlab.charts import exports
 from boostlab.charts.pages import class_page
 from boostlab.charts.view_data import ViewData
-from boostlab.charts.views import build_scene
+from boostlab.charts.views import VIEWS, build_scene
 from boostlab.evaluation.compare import Comparison
 from boostlab.evaluation.intervals import BandedModel
 from boostlab.experiment import final, results, storage
@@ -28,6 +28,7 @@ from boostlab.experiment.pins import Pin, differences
 from boostlab.experiment.run import BAND_COVERAGE, Run
 from boostlab.experiment.settings import Base
 from boostlab.experiment.source import Data, File, Keywords, open_source
+from boostlab.experiment.studies import verdict_of
 from boostlab.names import canonical
 from boostlab.options import check_number
 from boostlab.widgets.commands import Commands
@@ -218,12 +219,13 @@ class Lab(Commands):
 
     def verdict(self) -> Comparison:
         """The cross-validated `Comparison` of the current settings with the base."""
+        return verdict_of(self._studied("verdict"))
+
+    def _studied(self, view: str) -> Run:
         run = self._current_run
-        self.session.wait("verdict")
-        result = run.studies.get("verdict", ValueError("The verdict was stopped."))
-        if isinstance(result, Exception):
-            raise result
-        return result
+        if VIEWS[view].studies[0] not in run.studies:
+            self.session.wait(view)
+        return run
 
     def _view_data(self, view: str | None) -> ViewData:
         name = self._view(view)

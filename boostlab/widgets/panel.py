@@ -112,6 +112,8 @@ class Panel:
     def _clicked(self, content: Keywords) -> None:
         if "point" in content:
             self.commands.add_outlier(*content["point"])
+        elif "remedy" in content and self.session.is_current:
+            self.commands.apply_remedy(content["remedy"])
 
     def _status(self) -> str:
         session, run = self.session, self.session.run

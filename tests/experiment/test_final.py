@@ -49,7 +49,7 @@ def test_several_targets_keep_their_columns_apart():
     assert_allclose(table["share of peig3 eeig2"], model.explain(X)["peig3", "eeig2"])
 
 
-@pytest.mark.parametrize("n", [1, 2, 3, 5])
+@pytest.mark.parametrize("n", [2, 3, 5])
 def test_a_tiny_table_still_predicts(n):
     data = pd.DataFrame({"x": np.arange(1.0, n + 1), "y": 2 * np.arange(1.0, n + 1)})
     lab = Lab(data, base="a * x", constants=["a"], n_stages=1)

@@ -94,3 +94,9 @@ def test_the_script_scores_with_the_error_bars(capsys):
     lab = Lab(uneven(), base="2 * x", error_bars="sigma", n_stages=3)
     exec(lab.to_code(), {"data": uneven()})
     assert float(capsys.readouterr().out.split()[-1]) == pytest.approx(lab.scores["r2"].iloc[-1])
+
+
+def test_bias_and_variance_count_the_error_bars():
+    lab = Lab(uneven(), base="2 * x", error_bars="sigma", n_stages=1, view="bias_variance")
+    drawn = lab.frame().query("chart == 'By stage'").groupby("series")["y"].first()
+    assert drawn["error"] == pytest.approx(lab.scores.loc[("y", "held-out", "base"), "mse"])

@@ -156,7 +156,7 @@ def test_pictures_and_the_report(tmp_path):
 
 def test_categories_match_however_a_file_spells_them(tmp_path):
     lines = pd.DataFrame({"line": ["1", "02", "3A"] * 4, "y": [0, 5, 1] * 4})
-    lab = Lab(lines, n_stages=1, learning_rate=1, test_size=0)
+    lab = Lab(lines, loss="ls", n_stages=1, learning_rate=1, test_size=0)
     (tmp_path / "new.csv").write_text("line,other\n1,7\n02,7\n")
     assert_allclose(lab.predict(tmp_path / "new.csv")["prediction"], [0, 5], atol=1e-6)
     assert_allclose(lab.model.predict(pd.DataFrame({"line": [1.0]})), 0, atol=1e-6)

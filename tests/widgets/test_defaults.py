@@ -181,3 +181,31 @@ def test_a_formula_keeps_its_bounds(tmp_path):
     assert lab.error.startswith("Bounds: Unknown constant 'bb'")
     control(lab, "Bounds").value = "b = (0, 9)"
     assert lab.constants["value"].tolist() == pytest.approx([2, 7])
+
+
+def test_a_row_without_a_date_still_trains():
+    data = drift(80)
+    data.loc[79, "day"] = pd.NaT
+    lab = Lab(data, base="prior", n_stages=2)
+    assert lab.residuals["split"][79] == "training"
+    assert_allclose(rebuilt(lab, data).predict(data), lab.residuals["prediction"])
+
+
+def specimens(n=40, repeats=6):
+    """Each specimen has an offset of its own, which says nothing of the next specimen."""
+    rng = np.random.default_rng(5)
+    which = np.repeat(np.arange(n), repeats)
+    table = pd.DataFrame({"specimen": [f"S{i:02}" for i in which], "prior": rng.uniform(5, 9, n * repeats)})
+    return table.assign(y=table["prior"] + rng.normal(0, 2, n)[which] + rng.normal(0, 0.2, len(table)))
+
+
+def test_one_click_applies_a_remedy():
+    lab = Lab(specimens(), base="prior", n_stages=20, view="verdict")
+    assert "specimen" in lab.verdict().cautions[0] and "Caution" in status(lab)
+    panel(lab).canvas._handle_custom_msg({"remedy": 0}, [])
+    assert (lab.settings["split"], lab.settings["split_by"]) == ("grouped", ("specimen",))
+    assert lab.verdict().verdict != "better" and lab.undo().settings["split"] == "shuffled"
+    lab = Lab(numbered(), base="prior", features=["Unnamed: 0"], n_stages=20)
+    assert list(lab.apply_remedy().model.columns_) == ["prior"]
+    with pytest.raises(ValueError, match="none is number 5"):
+        lab.apply_remedy(5)
