@@ -192,18 +192,32 @@ class Checks:
 
     def _if_lost(self, folds: Folds, share_if_clear: float, share_if_unclear: float) -> str | None:
         """What boosting does on these folds, in words, if it keeps less than such a share of its gain there."""
-        contest, same_inputs = replace(self.contest, folds=folds), folds.sample is self.folds.sample
-        self.tracker.total += len(folds.pairs)
         try:
-            base, boosted = contest.before_and_after(self.tracker)
+            # One fold may show that the gain stays. In a drift, chance could show that too.
+            can_stop = folds.splitter.kind != "ordered" and len(folds.pairs) > 1
+            gain = self._gain_on(folds, 0.8 * self.gain.value if can_stop else np.inf)
         except ValueError:  # the model may refuse a label that it has not seen, and then it has no gain there
             self.tracker.total = self.tracker.done
-            return "the model fails" if same_inputs else None
-        if not same_inputs and self._is_clear(contest.gain(base, self.predictions[BASE][-len(base) :], self.gained)):
-            return None  # the base reads the column, so it is no id
-        gain = contest.gain(base, boosted, self.gained)
+            return "the model fails" if folds.sample is self.folds.sample else None
+        if gain is None:
+            return None
         share = share_if_clear if gain.verdict == "better" else share_if_unclear
         return gain.clause(self.measure) if gain.value < share * self.gain.value else None
+
+    def _gain_on(self, folds: Folds, enough: float) -> Gain | None:
+        """None if the last fold alone shows a clear gain of `enough`, or if changed inputs have spoilt the base."""
+        last, others = (replace(folds, pairs=pairs) for pairs in (folds.pairs[-1:], folds.pairs[:-1]))
+        contest = replace(self.contest, folds=last)
+        base, boosted = contest.before_and_after(self.tracker)
+        gain = contest.gain(base, boosted, self.gained)
+        if gain.verdict == "better" and gain.value > enough:
+            return None
+        is_changed = folds.sample is not self.folds.sample
+        if is_changed and self._is_clear(contest.gain(base, self.predictions[BASE][-len(base) :], self.gained)):
+            return None
+        if others.pairs:
+            base, boosted = np.hstack([replace(contest, folds=others).before_and_after(self.tracker), [base, boosted]])
+        return replace(contest, folds=folds).gain(base, boosted, self.gained)
 
 
 def _listed(names: list[ColumnName]) -> str:

@@ -99,6 +99,7 @@ class Contest:
     def before_and_after(self, tracker: Tracker) -> list[Array]:
         """As `predict` gives them for the base and the boosted model, from the boosted model's fits alone."""
         tasks = [self.task(BOOSTED, fold, with_base=True) for fold in range(len(self.folds.pairs))]
+        tracker.total += len(tasks)
         return np.hsplit(np.vstack(tracker.run(tasks, self.n_jobs)), 2)
 
     def losses(self, predictions: Array) -> Array:

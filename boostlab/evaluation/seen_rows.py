@@ -43,7 +43,7 @@ def _as_the_base_sees(folds: Folds, rows: Array, target: int, spec: BaseEstimato
     if isinstance(X, pd.DataFrame) and (names := columns_read(spec, X)):
         X = X[list(dict.fromkeys(names if exposure is None else [*names, exposure]))]
     splitter = Splitter("shuffled", np.arange(len(rows)), folds.splitter.seed)
-    return Folds(replace(sample, X=X, Y=sample.Y[:, [target]]), splitter, [splitter.holdout(0.2)])
+    return Folds(replace(sample, X=X, Y=sample.Y[:, [target]]), splitter, [splitter.holdout(0.3)])
 
 
 def _ratio(copy: BaseOnly, folds: Folds, base: Array, seconds: float) -> float | None:
@@ -57,7 +57,7 @@ def _ratio(copy: BaseOnly, folds: Folds, base: Array, seconds: float) -> float |
     # A base that was fitted to more rows elsewhere also beats the copy. But its errors are then noise, whereas one
     # that saw these rows has gone part of the way from the copy's prediction to each y.
     towards = np.corrcoef((y - base)[test], (base - refit)[test])[0, 1] if own > 0.1 * unseen else 1.0
-    return float(unseen / max(own, 1e-3 * unseen)) if towards > 0.15 else None
+    return float(unseen / max(own, 1e-3 * unseen)) if towards > max(0.15, 2 / np.sqrt(len(test))) else None
 
 
 def _largest_fit(copy: BaseOnly, folds: Folds, seconds: float) -> tuple[Array, Array] | None:

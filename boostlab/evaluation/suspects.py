@@ -154,12 +154,8 @@ class Suspects:
 
     def _share(self, labels: Array) -> float:
         """The share of the misses' variance between the labels; 0 if within chance, or small beside the gain."""
-        n_rows, n_labels = len(labels), np.count_nonzero(np.bincount(labels))
-        if not 1 < n_labels < n_rows:
-            return 0.0
-        shares = self.misses.explained(labels)
-        by_chance = np.sqrt(2 * (n_labels - 1) / (n_rows - n_labels) / n_rows)
-        return float(np.where((shares > 2.5 * by_chance) & (shares > SHARE * self.removed), shares, 0).max())
+        shares = self.misses.clearly_explained(labels, 2.5)
+        return float(np.where(shares > SHARE * self.removed, shares, 0).max())
 
     def _is_smooth(self, values: Array, share: float) -> bool:
         """Whether close values are missed alike, as those of a quantity are and those of a label are not."""

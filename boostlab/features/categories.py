@@ -1,7 +1,7 @@
 """Text as numbers: an indicator for each value, or, where there are many, what the base misses in each."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
@@ -12,7 +12,7 @@ from boostlab.features.evidence import N_FOLDS, Evidence
 from boostlab.features.lineage import Feature
 
 MAX_INDICATORS = {"trees": 12, "numbers": 100}
-COMMON_SHARE, COMMON_ROWS = 0.02, 30  # a value with both can also show a slope of its own
+MOST_SLOPES = 3
 
 
 @dataclass(frozen=True)
@@ -20,7 +20,7 @@ class Categories:
     """The encoding of one text column. A value unseen in training gets no indicator, and the average effect."""
 
     levels: pd.Index
-    effects: Array  # a row for each level, and a column for each target, or no column
+    effects: Array  # a row for each level, and a column for each target's mean and slopes, or no column
     marked: Array  # the levels that have an indicator
 
     @property
@@ -37,7 +37,7 @@ class Categories:
     def derive(self, source: Feature) -> list[Feature]:
         effects = []
         for j, values in enumerate(self.effects.T):
-            name = source.name + (f" (target {j + 1})" if self.effects.shape[1] > 1 else "")
+            name = source.name + (f" (effect {j + 1})" if j else "")
             levels = dict(zip(self.levels, values, strict=True))
             effects.append(Feature(name, source.sources, "category", levels=levels, rises=False))
         return effects + [source.indicator(level) for level in self.levels[self.marked]]
@@ -58,12 +58,22 @@ def fit_categories(
     if evidence is None:  # a value seen once, such as a row's name, says nothing of other rows
         commonest = np.argsort(-counts, kind="stable")[: np.clip(np.sum(counts > 1), 1, MAX_INDICATORS["numbers"])]
         return Categories(levels, no_effects, commonest), no_columns
-    evidence = evidence.net_of(others(), codes + 1)
-    filled = np.flatnonzero(codes >= 0)
-    out_of_fold = np.full(evidence.residuals.shape, np.nan)
-    effects, out_of_fold[filled] = _effects(codes[filled], len(levels), evidence.take(filled))
-    common = np.flatnonzero(counts >= max(COMMON_SHARE * len(codes), COMMON_ROWS))
-    return Categories(levels, effects, common), out_of_fold
+    factors, filled = others(), np.flatnonzero(codes >= 0)
+    evidence, known = evidence.net_of(factors, codes + 1).take(filled), codes[filled]
+    blocks = [_effects(known, len(levels), evidence)]
+    left = replace(evidence, residuals=evidence.residuals - blocks[0][1])
+    blocks += [_effects(known, len(levels), each) for each in _own_slopes(known, [x[filled] for x in factors], left)]
+    effects, values = (np.hstack(each) for each in zip(*blocks, strict=True))
+    out_of_fold = np.full((len(codes), effects.shape[1]), np.nan)
+    out_of_fold[filled] = values
+    return Categories(levels, effects, np.zeros(0, dtype=int)), out_of_fold
+
+
+def _own_slopes(codes: Array, columns: list[Array], evidence: Evidence) -> list[Evidence]:
+    """For the columns along which the levels' slopes clearly differ. A mean alone would hide that from a tree."""
+    columns = [x for x in columns if np.ptp(x)]
+    shares = np.array([evidence.slopes(x).clearly_explained(codes, 5).max() for x in columns])
+    return [evidence.slopes(columns[j]) for j in np.argsort(-shares)[:MOST_SLOPES] if shares[j] > 0]
 
 
 def _effects(codes: Array, n_levels: int, evidence: Evidence) -> tuple[Array, Array]:

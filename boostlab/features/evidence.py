@@ -44,9 +44,12 @@ class Evidence:
             residuals = residuals / weights
         if weight is not None:
             weights = weights * np.reshape(weight, (-1, 1))
+        return cls._centred(residuals, weights, _folds(splitter, len(residuals)))
+
+    @classmethod
+    def _centred(cls, residuals: Array, weights: Array, folds: Array) -> "Evidence":
         weights = weights / weights.mean(axis=0)
-        residuals = residuals - (weights * residuals).mean(axis=0)
-        return cls(residuals, weights, _folds(splitter, len(residuals)))
+        return cls(residuals - (weights * residuals).mean(axis=0), weights, folds)
 
     @property
     def variance(self) -> Array:
@@ -72,6 +75,20 @@ class Evidence:
         between = (totals**2 / np.where(weights > 0, weights, 1)).sum(axis=0) / whole
         n_labels = np.count_nonzero(weights[:, 0])
         return np.asarray(1 - (1 - between) * (len(labels) - 1) / max(len(labels) - n_labels, 1))
+
+    def clearly_explained(self, labels: Array, errors: float) -> Array:
+        """As `explained`, but 0 where that is within so many standard errors of 0."""
+        n_rows, n_labels = len(labels), np.count_nonzero(np.bincount(labels))
+        if not 1 < n_labels < n_rows:
+            return np.zeros(self.residuals.shape[1])
+        shares = self.explained(labels)
+        return np.where(shares > errors * np.sqrt(2 * (n_labels - 1) / (n_rows - n_labels) / n_rows), shares, 0)
+
+    def slopes(self, x: Array) -> "Evidence":
+        """What each row says of the residuals' slope along x, which must vary."""
+        x = (x - x.mean() + 1e-6)[:, None]
+        weights = self.weights * x**2
+        return self._centred(self.residuals / x, weights, self.folds)
 
     def net_of(self, factors: Sequence[Array], beside: Array) -> "Evidence":
         """Without the additive effects of other `factors`, which would be noise in the means of the labels `beside`.

@@ -96,6 +96,14 @@ def test_other_columns_add_no_noise_to_effects():
     assert np.std(encoded(X, effect + noise + 6 * np.sin(X["x"]))["shop"] - effect) < 0.3  # plain means give 0.75
 
 
+def test_slopes_that_differ_by_level_get_a_column():
+    X, slope, noise = shops()
+    X["x"], X["idle"] = np.random.default_rng(1).normal(size=(2, len(X)))
+    table = encoded(X, slope * X["x"] + noise)
+    assert np.corrcoef(table["shop (effect 2)"], slope)[0, 1] > 0.95
+    assert list(encoded(X, slope + noise)) == list(X)
+
+
 def test_effects_respect_weights_groups_and_time():
     X, effect, noise = shops()
     spoilt = np.arange(len(X)) % 2 == 0
