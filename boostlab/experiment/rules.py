@@ -66,7 +66,7 @@ def _plain(settings: Settings, name: str, value: Scalar) -> Keywords:
 
 def _tolerance(settings: Settings, name: str, value: float | None) -> Keywords:
     if value is not None:
-        check_number("Tolerance (tol)", value, above=0)
+        check_number("Tolerance (tol)", value, at_least=0)
     return {name: value}
 
 
