@@ -59,6 +59,9 @@ class Problem:
     def n_left_out(self) -> int:
         return len(self.frame) - len(self.X)
 
+    def weight_of(self, rows: Rows) -> Array | None:
+        return None if self.weight is None else self.weight[rows]
+
     def arguments(self, rows: Rows) -> Keywords:
         """X, y, sample_weight and groups for some rows, as `fit` takes them."""
         X = self.X.iloc[rows]
@@ -66,7 +69,7 @@ class Problem:
         return {
             "X": X,
             "y": y.iloc[:, 0] if len(self.targets) == 1 else y,
-            "sample_weight": None if self.weight is None else self.weight[rows],
+            "sample_weight": self.weight_of(rows),
             "groups": None if self.groups is None else self.groups.iloc[rows],
         }
 

@@ -137,29 +137,35 @@ class Run:
                 self.records = list(self._follow())
 
     def _follow(self) -> Iterator[Record]:
-        problem = self.problem
-        weights = [None if problem.weight is None else problem.weight[side] for side in problem.sides]
-        sides = [(i, side, weights[i]) for i, side in enumerate(problem.sides) if len(problem.Y[side])]
+        """A record for each stage that the model has, or gains meanwhile."""
+        problem, n_targets = self.problem, len(self.problem.targets)
         curves = None if self.grid is None else self.model.staged_predict(self.grid)
         scorers: dict[tuple[int, int], Scorer] = {}
         for prediction in self.model.staged_predict(problem.X):
             prediction = prediction.reshape(problem.Y.shape)
-            residuals, train = problem.Y - prediction, problem.sides[0]
-            columns = zip(self.model.losses_, problem.Y[train].T, prediction[train].T, strict=True)
-            self.measures = measures = self.measures or [Measure.at_base(*each, weights[0]) for each in columns]
-            scores, losses = np.full((2, len(measures), len(self.metrics)), np.nan), np.full((2, len(measures)), np.nan)
-            for i, side, weight in sides:
-                for j, d in enumerate(residuals.T):
-                    if (i, j) not in scorers:
-                        scorers[i, j] = Scorer(measures[j], problem.Y[side, j], weight)
-                    scores[i, j], losses[i, j] = scorers[i, j](prediction[side, j], d[side])
+            scorers, residuals = scorers or self._scorers(prediction), problem.Y - prediction
+            scores, losses = np.full((2, n_targets, len(self.metrics)), np.nan), np.full((2, n_targets), np.nan)
+            for (i, j), score in scorers.items():
+                side = problem.sides[i]
+                scores[i, j], losses[i, j] = score(prediction[side, j], residuals[side, j])
             curve = None if curves is None else next(curves).reshape(_GRID_POINTS, -1)
             yield Record(residuals[self.rows], scores, losses, curve, prediction[self.binned_rows].astype(np.float32))
 
+    def _scorers(self, base: Array) -> dict[tuple[int, int], Scorer]:
+        """By side and target. Their measures are fixed at the base, so that the stages can be compared."""
+        problem, train = self.problem, self.problem.sides[0]
+        columns = zip(self.model.losses_, problem.Y[train].T, base[train].T, strict=True)
+        self.measures = [Measure.at_base(loss, y, start, problem.weight_of(train)) for loss, y, start in columns]
+        return {
+            (i, j): Scorer(measure, problem.Y[side, j], problem.weight_of(side))
+            for i, side in enumerate(problem.sides[: 1 + problem.has_held_out])
+            for j, measure in enumerate(self.measures)
+        }
+
     def _detail(self, stage: Stage) -> StageDetail:
         rows, kept = self.rows[: self.n_train], self.model.training_rows_
-        if kept is None:
-            arrays = list(stage.at(rows))
+        if kept is None:  # a tree knows its leaves' rows, so all of them cost less than a choice of them
+            arrays = [each.copy() for each in stage.at(slice(None) if len(rows) == self.problem.n_train else rows)]
         else:  # rows of weight zero, or set aside for early stopping, took no part
             where = np.minimum(np.searchsorted(kept, rows), len(kept) - 1)
             arrays = [np.where(kept[where] == rows, each, np.nan) for each in stage.at(where)]

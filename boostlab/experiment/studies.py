@@ -23,9 +23,8 @@ def _importances(run: Run, progress: Progress) -> np.ndarray:
     problem = run.problem
     rows = run.rows[run.n_train :] if run.n_train < len(run.rows) else run.rows
     n_repeats = min(10, max(1, _IMPORTANCE_ROWS // len(rows)))
-    weight = None if problem.weight is None else problem.weight[rows]
     X, Y = problem.X.iloc[rows], problem.Y[rows]
-    return staged_importances(run.model, X, Y, n_repeats, 0, sample_weight=weight, progress=progress)
+    return staged_importances(run.model, X, Y, n_repeats, 0, sample_weight=problem.weight_of(rows), progress=progress)
 
 
 def _bias_variance(run: Run, progress: Progress) -> BiasVariance:

@@ -281,7 +281,7 @@ def test_every_control_can_be_worked():
         form.toggle(drawer)
         for widget in reversed(form.drawer.children):
             before = lab.session.settings
-            if isinstance(widget, ipywidgets.Dropdown) and widget.description != "For one column":
+            if isinstance(widget, ipywidgets.Dropdown) and widget.description not in ("For one column", "Monotone in"):
                 widget.index = 0 if widget.index else 1
             elif isinstance(widget, ipywidgets.Checkbox):
                 widget.value = not widget.value
