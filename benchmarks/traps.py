@@ -49,6 +49,9 @@ def drift_by_date(rng: Generator) -> pd.DataFrame:
 def drift_by_number(rng: Generator) -> pd.DataFrame:
     table = drifting(rng)
     count = np.arange(len(table))
+    if rng.random() < 0.25:
+        days = pd.date_range("2019-11-01", periods=len(table))
+        return perhaps_shuffled(rng, table.assign(year=days.year, month=days.month, day=days.day))
     name, times = [("day", count), ("timestamp", 1.7e9 + 600 * count), ("t", count / 10), ("reading", count)][
         rng.integers(4)
     ]

@@ -3,7 +3,6 @@
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from functools import partial
-from itertools import islice
 
 import numpy as np
 import pandas as pd
@@ -44,6 +43,7 @@ class Checks:
         self.folds = contest.folds
         self.rows, self.first = np.unique(self.folds.tested, return_index=True)  # repeated folds test a row again
         self.n_folds = min(RECHECK_FOLDS, len(self.folds.pairs))
+        self.fit_sizes: list[int] = []  # the training rows of each refit so far
         every = list(range(len(contest.targets)))
         self.gained = [j for j in every if self._gain(BASE, BOOSTED, [j]).verdict == "better"] or every
         self.gain = self._gain(BASE, BOOSTED, self.gained)
@@ -92,16 +92,19 @@ class Checks:
         found = list(self._leaks(suspects))
         if found:  # a leak would carry any refit
             return found
-        for recheck in islice(self._rechecks(suspects), self._affordable()):
+        for recheck in self._rechecks(suspects):
             if finding := recheck():  # the next comparison, with its remedy, will look further
                 return [finding]
+            if not self._can_afford_more():
+                break
         return []
 
-    def _affordable(self) -> int:
-        """How many rechecks train on fewer rows between them than the contest did, with room for the rest."""
+    def _can_afford_more(self) -> bool:
+        """Whether one more recheck would stay well within the contest's own work, in fits and in training rows."""
         n_models = 1 if self.contest.models[ALONE] is self.contest.models[BOOSTED] else 2
-        spent = n_models * sum(len(train) for train, _ in self.folds.pairs)
-        return max(1, int(0.85 * spent / (self.n_folds * len(self.folds.sample.Y) * 2 / 3)))
+        contest = [len(train) for train, _ in self.folds.pairs] * n_models
+        checks = self.fit_sizes + [len(self.folds.sample.Y) * 2 // 3] * self.n_folds
+        return len(checks) <= 0.8 * len(contest) and sum(checks) <= 0.85 * sum(contest)
 
     def _suspects(self) -> Suspects:
         sample = self.folds.sample.take(self.rows)
@@ -139,10 +142,10 @@ class Checks:
             yield partial(self._without, names)
         labels, kind = suspects.labels(), self.folds.splitter.kind
         yield from (partial(self._by_group, *label) for label in labels[:1])
-        if kind in ("shuffled", "grouped") and (time := suspects.time()):
+        if kind != "range" and (time := suspects.time()):
             yield partial(self._by_time, *time)
         elif kind == "shuffled" and suspects.follows_row_order():
-            yield partial(self._by_time, None, np.arange(len(suspects.frame), dtype=float))
+            yield partial(self._by_time, [], np.arange(len(suspects.frame), dtype=float))
         yield from (partial(self._by_group, *label) for label in labels[1:2])
         if combination := suspects.combination():
             yield partial(self._by_group, *combination)
@@ -176,19 +179,19 @@ class Checks:
         )
         return Finding(sentence, f"Hold out by {_listed(names)}", "grouped", tuple(names))
 
-    def _by_time(self, name: ColumnName | None, times: Array) -> Finding | None:
+    def _by_time(self, names: list[ColumnName], times: Array) -> Finding | None:
         splitter = Splitter("ordered", in_time_order(times), self.folds.splitter.seed)
         # A drift can leave a large gain by chance. But the order of rows may be no time, so it must lose nearly all.
-        shares = (1 / 5, 1 / 5) if name is None else (1 / 4, np.inf)
+        shares = (1 / 4, np.inf) if names else (1 / 5, 1 / 5)
         clause = self._if_lost(Folds(self.folds.sample, splitter, splitter.folds(5)[-self.n_folds :]), *shares)
         if clause is None:
             return None
-        order = "in the table" if name is None else f"in {name!r}"
+        order = f"in {_listed(names)}" if names else "in the table"
         sentence = (
             f"The gain comes from neighbouring rows {order}, which the base misses alike: on later rows {clause}. "
             "If later rows are what you will predict, use an ordered split."
         )
-        return Finding(sentence, "Hold out the latest rows", "ordered", () if name is None else (name,))
+        return Finding(sentence, "Hold out the latest rows", "ordered", tuple(names))
 
     def _if_lost(self, folds: Folds, share_if_clear: float, share_if_unclear: float) -> str | None:
         """What boosting does on these folds, in words, if it keeps less than such a share of its gain there."""
@@ -208,7 +211,7 @@ class Checks:
         """None if the last fold alone shows a clear gain of `enough`, or if changed inputs have spoilt the base."""
         last, others = (replace(folds, pairs=pairs) for pairs in (folds.pairs[-1:], folds.pairs[:-1]))
         contest = replace(self.contest, folds=last)
-        base, boosted = contest.before_and_after(self.tracker)
+        base, boosted = self._refit(last)
         gain = contest.gain(base, boosted, self.gained)
         if gain.verdict == "better" and gain.value > enough:
             return None
@@ -216,8 +219,12 @@ class Checks:
         if is_changed and self._is_clear(contest.gain(base, self.predictions[BASE][-len(base) :], self.gained)):
             return None
         if others.pairs:
-            base, boosted = np.hstack([replace(contest, folds=others).before_and_after(self.tracker), [base, boosted]])
+            base, boosted = np.hstack([self._refit(others), [base, boosted]])
         return replace(contest, folds=folds).gain(base, boosted, self.gained)
+
+    def _refit(self, folds: Folds) -> list[Array]:
+        self.fit_sizes += [len(train) for train, _ in folds.pairs]
+        return replace(self.contest, folds=folds).before_and_after(self.tracker)
 
 
 def _listed(names: list[ColumnName]) -> str:

@@ -1,5 +1,6 @@
 """Quick looks, with no fit, for what a gain might rest on: a repeated label, a row number, or the passing of time."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -7,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from boostlab.aliases import Array, ColumnName
-from boostlab.boosting.splits import FEWEST_DATES, date_column
+from boostlab.boosting.splits import FEWEST_DATES, date_column, in_time_order
 from boostlab.evaluation.folds import Folds
 from boostlab.features.columns import column_kind, column_numbers, unplain_positions
 from boostlab.features.evidence import Evidence, binned
@@ -23,6 +24,7 @@ SHARE = 0.3  # a suspect could account for this much of the gain
 FEWEST_LEVELS, FEWEST_NAMED_LEVELS = 8, 3  # with fewer, a column is taken for a category whose values all recur
 REPEATS = 1.1  # rows for each value
 MOST_COMBINED = 30
+_DATE_PARTS = ("year", "quarter", "month", "week", "day", "hour")
 _CYCLES = {"hour", "hr", "weekday", "dow", "month", "mnth", "season"}
 
 
@@ -110,25 +112,39 @@ class Suspects:
                 best, found = (share, (used, codes)) if share > 1.1 * best else (best, found)
         return found
 
-    def time(self) -> tuple[ColumnName, Array] | None:
-        """A date, or a number that stands for one, along which the base's misses wander."""
-        date = date_column(self.frame)
-        names = [date] if date is not None else [name for name in self.numbers if self._is_clock(name)]
-        return next(((name, self.numbers[name]) for name in names if self._share_along(self.numbers[name])), None)
+    def time(self) -> tuple[list[ColumnName], Array] | None:
+        """Columns that tell the time, if the base's misses wander along it and the folds train on its future."""
+        for names, times in self._clocks():
+            units = in_time_order(times)
+            sees_future = any(units[train].max() > units[test].min() for train, test in self.folds.pairs)
+            if sees_future and units.max() + 1 >= FEWEST_DATES and self._share_along(times):
+                return names, times
+        return None
+
+    def _clocks(self) -> Iterator[tuple[list[ColumnName], Array]]:
+        if (date := date_column(self.frame)) is not None:
+            yield [date], self.numbers[date]
+            return
+        numeric = {str(name).lower(): name for name, kind in self.kinds.items() if kind == "number"}
+        parts = [numeric[part] for part in _DATE_PARTS if part in numeric]
+        if len(parts) > 1 and ("year" in numeric or {"month", "day"} <= set(numeric)):
+            yield parts, sum(self.numbers[name] * 400.0**-place for place, name in enumerate(parts))
+        yield from (([name], self.numbers[name]) for name in numeric.values() if self._is_clock(name))
 
     def follows_row_order(self) -> bool:
         """Whether neighbouring rows are missed alike, though the table is not sorted by any column."""
         likeness = max(map(neighbour_correlation, self.misses.residuals.T))
         if likeness < max(0.2, 3 / np.sqrt(len(self.rows))):
             return False
-        inputs = [values for name, values in self.numbers.items() if name not in self.identifiers]
+        others = [name for name in self.numbers if name not in self.identifiers and str(name).lower() != "year"]
+        inputs = [self.numbers[name] for name in others]
         outputs = np.hstack([self.folds.sample.Y[self.rows], self.base, self.misses.residuals]).T
         return not any(map(_is_sorted, [*inputs, *outputs]))
 
     def _is_clock(self, name: ColumnName) -> bool:
         values = self.numbers[name]
         is_named = is_named_as_time(name)
-        if self.kinds[name] != "number" or name in self.identifiers or not (is_named or _is_sorted(values)):
+        if name in self.identifiers or not (is_named or _is_sorted(values)):
             return False
         steps = np.diff(np.unique(values[~np.isnan(values)]))
         if len(steps) + 1 < FEWEST_DATES:
@@ -138,10 +154,14 @@ class Suspects:
             is_clock = _is_sorted(values) or counts_up or np.nanmin(values) > 1e8  # seconds since 1970
         else:
             is_clock = counts_up and name != "x"
-        # If the base is a curve along it, as in a decay, it is the experiment's own variable.
-        along = self.base[np.argsort(values[self.rows], kind="stable")]
-        is_curve = np.ptp(along) == 0 or np.abs(np.diff(along, axis=0)).mean() < 0.2 * along.std(axis=0).mean()
-        return bool(is_clock and not is_curve and len(self.numbers) > 1)
+        return bool(is_clock and len(self.numbers) > 1 and not self._is_experiments_own(name))
+
+    def _is_experiments_own(self, name: ColumnName) -> bool:
+        """Whether the base is a curve along the column, as a decay is along t. If it is flat, only the name tells."""
+        along = self.base[np.argsort(self.numbers[name][self.rows], kind="stable")]
+        if (along.std(axis=0) < 0.15 * self.folds.sample.Y.std(axis=0)).all():
+            return {*_DATE_PARTS, "date", "timestamp", "epoch"}.isdisjoint(name_words(name))
+        return bool(np.abs(np.diff(along, axis=0)).mean() < 0.2 * along.std(axis=0).mean())
 
     def _share_by(self, codes: Array) -> float:
         """As `_share`, but 0 if the folds already keep the rows of each code together."""

@@ -51,12 +51,19 @@ def test_later_rows_are_held_out_by_default():
         (drift(), {"split": "shuffled"}),
         (drift(), {"cv": KFold(3, shuffle=True, random_state=0)}),
         (drift().assign(day=range(700)), {}),
+        (drift().sample(frac=1, random_state=0), {"split": "ordered"}),
     ],
 )
 def test_a_shuffled_gain_on_a_drift_is_qualified(table, settings):
     (finding,) = judged(table, **settings).findings
     assert (finding.split, finding.split_by) == ("ordered", ("day",))
     assert remedied(table, finding).verdict != "better"
+
+
+def test_a_date_in_three_columns():
+    days = drift()["day"].dt
+    (finding,) = judged(drift().assign(day=days.day, month=days.month, year=days.year)).findings
+    assert (finding.split, finding.split_by) == ("ordered", ("year", "month", "day"))
 
 
 @pytest.mark.parametrize("as_text", [False, True])
