@@ -5,15 +5,19 @@ from contextlib import suppress
 from functools import partial
 from typing import TypeVar
 
+import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
+from pandas.api.types import infer_dtype
 
 from boostlab.tables import dates, numbers, spellings
+from boostlab.tables.advice import MOST_LISTED, Choice, OptionNeeded, leaving_out
 from boostlab.tables.cells import Cells, first, in_parallel, matches, sample_of, tidy, to_series, without
 from boostlab.tables.grid import Grid
 from boostlab.tables.layout import unique_names
 
+_MARKED_NUMBER = f"(?:{spellings.ANY_NUMBER})(?:{spellings.FOOTNOTE})?"
 _CALENDAR = re.compile(r"year|yr|yy|month|mo|mon|mm|week|day|dd|doy|hour|hr|hh|minute|min|second|sec|ss", re.IGNORECASE)
 
 Convention = TypeVar("Convention", str, bool)  # a decimal mark, or whether the day comes first
@@ -26,7 +30,10 @@ class _Undecided(Exception):
 def typed_table(grid: Grid) -> pd.DataFrame:
     """The grid as a DataFrame. Each column's text is freed as it is converted."""
     kept = [j for j, name in enumerate(grid.layout.names) if name or len(tidy(grid.columns[j], {""}).drop_null())]
+    kept = kept[1:] if grid.layout.numbers_rows else kept
     names = unique_names(grid.layout.names[j] for j in kept)
+    if like := grid.layout.options.like:
+        names = like.respelled(names)
     grid.layout.options.check_columns(names)
     proved: set[str | bool] = set()  # the conventions that some column has shown
     columns = [_Column(name, j, grid, proved) for name, j in zip(names, kept, strict=True)]
@@ -34,7 +41,21 @@ def typed_table(grid: Grid) -> pd.DataFrame:
         in_parallel(partial(_Column.convert, may_wait=may_wait), [each for each in columns if each.values is None])
     table = pd.DataFrame({column.name: column.values for column in columns}, copy=False)
     table.attrs["notes"] = grid.layout.notes + [column.note for column in columns if column.note]
+    if conventions := _conventions(proved):
+        table.attrs["conventions"] = conventions
     return table
+
+
+def _conventions(proved: set[str | bool]) -> dict[str, str | bool]:
+    """What this file could settle in a later one. A decimal point goes without saying."""
+    conventions: dict[str, str | bool] = {"decimal": ","} if proved & {".", ","} == {","} else {}
+    if len(orders := proved & {True, False}) == 1:
+        conventions["dayfirst"] = orders.pop()
+    return conventions
+
+
+def _is_text(column: pd.Series) -> bool:
+    return infer_dtype(column.cat.categories if column.dtype == "category" else column) == "string"
 
 
 def _text(cells: Cells) -> Cells:
@@ -50,6 +71,10 @@ class _Column:
     def __init__(self, name: str, position: int, grid: Grid, proved: set[str | bool]) -> None:
         self.name, self.position, self.grid, self.proved = name, position, grid, proved
         self.options = grid.layout.options
+        like = self.options.like
+        self.earlier = like.column(name) if like else None  # the column of this name in the table read before
+        self.was_numeric = self.earlier is not None and self.earlier.dtype.kind in "iuf"
+        self.presumed = like.conventions if like else set()
         self.values: pd.Series | None = None
         self.note = ""
 
@@ -62,6 +87,8 @@ class _Column:
     def _converted(self, cells: Cells) -> Cells:
         if self.name in self.options.text_columns:
             return tidy(cells, self.options.missing)
+        if self.earlier is not None and _is_text(self.earlier):
+            return tidy(cells, self.options.missing | spellings.MISSING_TEXT.difference(self.earlier.unique()))
         if self.options.na_values:
             cells = tidy(cells, self.options.missing)
         date_format = self.options.date_format or ""
@@ -75,13 +102,16 @@ class _Column:
             return stamps
         sample = sample_of(cells)
         kinds = {
-            spellings.ANY_NUMBER: self._numbers,
+            _MARKED_NUMBER: self._marked_numbers,
             spellings.DATE: self._dates,
+            spellings.DURATION: self._durations,
             spellings.FLAG: self._flags,
             spellings.QUANTITY: self._quantities,
         }
         convert = next((kinds[pattern] for pattern in kinds if len(sample) and self._holds(sample, pattern)), None)
         values = convert(tidy(cells)) if convert else None
+        if values is None and self.was_numeric:
+            return self._numbers(tidy(cells))
         return _text(cells) if values is None else values
 
     def _holds(self, sample: Cells, pattern: str) -> bool:
@@ -90,10 +120,19 @@ class _Column:
         good, words = sample.filter(match), sample.filter(pc.invert(match))
         shapes = len(pc.unique(pc.replace_substring_regex(words, "[0-9]+", "0")))
         if shapes > 10 and 10 * len(words) > len(sample):
-            if pattern == spellings.ANY_NUMBER and len(good) > len(words):
+            if pattern == _MARKED_NUMBER and len(good) > len(words):
                 self.note = f"Column {self.name!r} stays text, since it holds many different words."
             return False
         return len(good) >= len(words) or len(pc.unique(good)) > len(pc.unique(words))
+
+    def _marked_numbers(self, cells: Cells) -> Cells:
+        if any(first(pc.ends_with(cells, mark)) is not None for mark in "*#†‡"):
+            self.note = f"Left out the footnote marks after numbers in column {self.name!r}."
+            cells = pc.replace_substring_regex(cells, rf"(\d){spellings.FOOTNOTE}$", r"\1")
+        return self._numbers(cells)
+
+    def _durations(self, cells: Cells) -> Cells:
+        return self._checked(cells, dates.durations(cells), "times or durations")
 
     def _flags(self, cells: Cells) -> Cells | None:
         if not pc.all(matches(cells, spellings.FLAG)).as_py():
@@ -113,11 +152,11 @@ class _Column:
         values = numbers.plain(cells) if plain is None else plain
         if values is None or pa.types.is_floating(values.type):
             values = self._fractions(cells, values)
-        wanted = self.name in self.options.number_columns or _CALENDAR.fullmatch(self.name)
+        wanted = self.name in self.options.number_columns or self.was_numeric or _CALENDAR.fullmatch(self.name)
         if not wanted and (index := numbers.identifier(cells, values)) is not None:
             self.note = (
                 f"Column {self.name!r} stays text, since {cells[index].as_py()!r} looks like an identifier. "
-                f"For numbers, pass number_columns=[{self.name!r}]."
+                f"The reading option number_columns=[{self.name!r}] gives numbers."
             )
             return tidy(cells)
         if self.options.na_values:  # so that -999 also covers -999.0
@@ -125,8 +164,8 @@ class _Column:
             values = pc.if_else(pc.is_in(values.cast(pa.float64(), safe=False), marks), None, values)
         if dates.are_day_numbers(self.name, values):
             if self.options.date_format == "excel":
-                return dates.from_day_numbers(values)
-            self.note = f"Column {self.name!r} stays numeric. For spreadsheet day numbers, pass date_format='excel'."
+                return dates.from_day_numbers(values, self.grid.epoch)
+            self.note = f"Column {self.name!r} stays numeric. The reading option date_format='excel' gives dates."
         return values
 
     def _fractions(self, cells: Cells, plain: Cells | None) -> Cells:
@@ -139,7 +178,12 @@ class _Column:
         values = numbers.read(typed, mark)
         if stored is not None:
             values = pc.coalesce(values, numbers.plain(pc.if_else(stored, cells, None)))
-        return self._checked(cells, values, "numbers" if mark == "." else "numbers with a decimal comma")
+        kind, other = ("numbers", ",") if mark == "." else ("numbers with a decimal comma", ".")
+        if values.null_count > cells.null_count and numbers.read(typed, other).null_count == typed.null_count:
+            return self._checked(
+                cells, values, kind, Choice({"decimal": other, "thousands": None}, "for the other mark")
+            )
+        return self._checked(cells, values, kind)
 
     def _decimal_mark(self, cells: Cells, is_plain: bool) -> str:
         if mark := self._proved({mark: numbers.read(cells[:100], mark) for mark in ".,"}):
@@ -154,9 +198,10 @@ class _Column:
         index = first(pc.not_equal(*readings.values())) or 0
         cell = cells[index].as_py()
         mark, whole = cell[-4], cell[:-4] + cell[-3:]
-        raise ValueError(
-            f"{self._has(cells, index)}, and nothing in the file shows what {mark!r} means. Pass decimal={mark!r} "
-            f"to read it as {cell.replace(',', '.')}, or thousands={mark!r} to read it as {whole}."
+        raise OptionNeeded(
+            f"{self._has(cells, index)}, and nothing in the file shows what {mark!r} means.",
+            Choice({"decimal": mark}, f"to read it as {cell.replace(',', '.')}"),
+            Choice({"thousands": mark}, f"to read it as {whole}"),
         )
 
     def _dates(self, cells: Cells) -> Cells:
@@ -165,13 +210,20 @@ class _Column:
         readings, year_first = dates.readings(cells)
         stated = self.options.dayfirst
         stamps = readings[self._dayfirst(cells, readings) if stated is None else stated]
-        if stated is None and (index := dates.may_start_with_year(stamps, year_first)) is not None:
-            date_format = re.findall(r"\D", cells[index].as_py())[0].join(["%y", "%m", "%d"])
-            raise ValueError(
-                f"{self._has(cells, index)}, which may start with the year. "
-                f"Pass date_format={date_format!r} if it does, or dayfirst=True or False if it does not."
-            )
+        if stated is None and self.presumed.isdisjoint(readings):
+            self._check_year_last(cells, stamps, year_first, readings)
+        if stated is not None and readings[not stated].null_count == cells.null_count:
+            return self._checked(cells, stamps, "dates", Choice({"dayfirst": not stated}, "for the other order"))
         return self._checked(cells, stamps, "dates")
+
+    def _check_year_last(self, cells: Cells, stamps: Cells, year_first: Cells, readings: dict[bool, Cells]) -> None:
+        if (index := dates.may_start_with_year(stamps, year_first)) is not None:
+            orders = [order for order in readings if readings[order].null_count == stamps.null_count]
+            raise OptionNeeded(
+                f"{self._has(cells, index)}, which may start with the year.",
+                Choice({"date_format": dates.year_first_format(cells[index].as_py())}, "if it does"),
+                *(Choice({"dayfirst": order}, f"if the {'day' if order else 'month'} is first") for order in orders),
+            )
 
     def _dayfirst(self, cells: Cells, readings: dict[bool, Cells]) -> bool:
         if (order := self._settled(readings)) is not None:
@@ -180,9 +232,10 @@ class _Column:
         if re.match(r"\d+\.", cells[index].as_py()):  # no country puts the month first with points
             return True
         day, month = (readings[order][index].as_py().date() for order in (True, False))
-        raise ValueError(
-            f"{self._has(cells, index)}, and nothing in the file shows whether the day comes first. "
-            f"Pass dayfirst=True for {day}, or dayfirst=False for {month}."
+        raise OptionNeeded(
+            f"{self._has(cells, index)}, and nothing in the file shows whether the day comes first.",
+            Choice({"dayfirst": True}, f"for {day}"),
+            Choice({"dayfirst": False}, f"for {month}"),
         )
 
     def _proved(self, readings: dict[Convention, Cells]) -> Convention | None:
@@ -195,12 +248,13 @@ class _Column:
         return best
 
     def _settled(self, readings: dict[Convention, Cells]) -> Convention | None:
-        """The reading that the column proves, or else the table; either, if they agree."""
+        """The reading that the column proves, or else the table, or the earlier table; either, if they agree."""
         if (own := self._proved(readings)) is not None:
             return own
         if first(pc.not_equal(*readings.values())) is None:
             return next(iter(readings))
         proved = [convention for convention in readings if convention in self._evidence()]
+        proved = proved or [convention for convention in readings if convention in self.presumed]
         return proved[0] if len(proved) == 1 else None
 
     def _evidence(self) -> set[str | bool]:
@@ -209,18 +263,24 @@ class _Column:
         return self.proved
 
     def _has(self, cells: Cells, index: int) -> str:
-        return f"Column {self.name!r} has {cells[index].as_py()!r} on {self.grid.place(index)}"
+        return f"Column {self.name!r} has {cells[index].as_py()!r} on {self.grid.place(index, self.position)}"
 
-    def _checked(self, cells: Cells, values: Cells, kind: str) -> Cells:
+    def _checked(self, cells: Cells, values: Cells, kind: str, *remedies: Choice) -> Cells:
         """The values, unless a cell that is not missing gave none."""
-        index = first(pc.and_(values.is_null(), tidy(cells).is_valid())) if values.null_count else None
-        if index is None:
+        if values.null_count == cells.null_count:
             return values
-        cell, line = tidy(cells)[index].as_py()[:80], self.grid.lines[index]
-        opens = index == 0 or self.grid.follows_gap(index)
-        header = f" If the names are on that {self.grid.layout.word}, pass header={line}." if opens else ""
-        raise ValueError(
-            f"Column {self.name!r} holds {kind}, but {self.grid.place(index)} (data row {index + 1}) has {cell!r}. "
-            f"Correct it, or pass na_values=[{cell!r}] to read it as missing, skip_lines=[{line}] to leave the row "
-            f"out, or text_columns=[{self.name!r}] to keep the column as text.{header}"
-        )
+        cells = tidy(cells)
+        strays = np.flatnonzero(pc.and_(values.is_null(), cells.is_valid()).to_numpy())
+        if not len(strays):
+            return values
+        index, words, lines = strays[0], pc.unique(cells.take(strays)).to_pylist(), self.grid.lines[strays].tolist()
+        choices = list(remedies)
+        if len(words) <= MOST_LISTED and max(map(len, words)) <= 80:
+            choices.append(Choice({"na_values": words}, f"to read {'it' if len(words) == 1 else 'these'} as missing"))
+        if len(lines) <= MOST_LISTED and len(lines) < len(cells):
+            choices.append(leaving_out(lines))
+        choices.append(Choice({"text_columns": [self.name]}, "to keep the column as text"))
+        if self.grid.may_hold_names(index):
+            choices.append(Choice({"header": lines[0]}, "if the names are there"))
+        place = f"{self.grid.place(index, self.position)} (data row {index + 1})".replace(") (", ", ")
+        raise OptionNeeded(f"Column {self.name!r} holds {kind}, but {place} has {words[0][:80]!r}.", *choices)

@@ -2,6 +2,7 @@
 
 import codecs
 import re
+from collections.abc import Sequence
 from itertools import groupby, pairwise
 
 import numpy as np
@@ -10,9 +11,11 @@ import pyarrow.compute as pc
 from charset_normalizer import from_bytes
 from pyarrow import csv
 
+from boostlab.tables.advice import MOST_LISTED, Choice, OptionNeeded, leaving_out
 from boostlab.tables.cells import in_parallel
 from boostlab.tables.grid import Grid
-from boostlab.tables.layout import Layout, fits
+from boostlab.tables.head import Head, fits
+from boostlab.tables.layout import Layout
 from boostlab.tables.options import Options
 from boostlab.tables.separators import WHITESPACE, find_separator, first_lines
 from boostlab.tables.spellings import PADDING
@@ -28,11 +31,13 @@ def read_delimited(data: bytes, options: Options) -> Grid:
         data = data[declared.end() :]
     data = data.rstrip(b"\0\x1a")  # padding, and the end mark of DOS
     _check_is_table(data[:4096].decode(errors="ignore"))
-    sep = options.sep or (declared[1].decode() if declared else find_separator(first_lines(data)))
-    data = _one_line_per_row(data, sep)
-    layout = Layout(_ragged_rows("".join(first_lines(data)).encode(), sep), options, "line")
+    earlier = options.like.options if options.like else Options()
+    sep = options.sep or (declared[1].decode() if declared else find_separator(first_lines(data), earlier.sep))
+    data = _one_line_per_row(data, sep, options.skip_lines)
+    head = first_lines(data)
+    layout = Layout(Head(_ragged_rows("".join(head).encode(), sep), options, head, spaced=sep == WHITESPACE))
     if encoding == "cp1252" and not options.encoding:
-        layout.notes.append("Read the text as Western European. If letters look wrong, pass encoding=.")
+        layout.notes.append("Read the text as Western European. The reading option encoding= names another.")
     tables, misfits, lines = [], {}, 0
     for table, others in in_parallel(lambda block: _split(block, sep, layout.width), _blocks(data)):
         misfits |= {lines + line: cells for line, cells in others.items()}
@@ -41,7 +46,8 @@ def read_delimited(data: bytes, options: Options) -> Grid:
     columns = pa.concat_tables(tables).columns
     if _BREAK.encode() in data:
         columns = [pc.replace_substring(column, _BREAK, "\n") for column in columns]
-    return Grid(layout, columns, misfits, usual_decimal=None if sep == ";" else ".")
+    may_group_with_points = sep == ";" or (sep != "," and earlier.decimal_mark == ",")
+    return Grid(layout, columns, misfits, usual_decimal=None if may_group_with_points else ".")
 
 
 def _as_utf8(data: bytes, encoding: str | None) -> tuple[bytes, str]:
@@ -51,9 +57,12 @@ def _as_utf8(data: bytes, encoding: str | None) -> tuple[bytes, str]:
         data, cp_isolation=candidates, steps=1, chunk_size=1, threshold=np.inf, preemptive_behaviour=False
     ).best()
     if text is None:
-        raise ValueError(
-            f"The file is not {encoding or 'UTF-8, UTF-16 or Western European'} text, an xlsx workbook or Parquet. "
-            "If it is text, pass its encoding, such as encoding='cp1251'."
+        raise OptionNeeded(
+            f"The file is not {encoding or 'UTF-8, UTF-16 or Western European'} text, an xlsx workbook or Parquet.",
+            Choice({"encoding": "utf-8"}, "if it is UTF-8")
+            if encoding
+            else Choice({"encoding": "cp1251"}, "if it is Cyrillic"),
+            Choice({"encoding": "shift_jis"}, "if it is Japanese, and so on"),
         )
     return (data if text.encoding == "utf_8" else str(text).encode()).removeprefix(codecs.BOM_UTF8), text.encoding
 
@@ -62,9 +71,9 @@ def _check_is_table(start: str) -> None:
     if not start.strip(PADDING):
         raise ValueError("The file is empty.")
     if len(re.findall(r"[\0-\x08\x0e-\x19]", start)) > max(len(start) / 25, 2):
-        raise ValueError(
-            "The file is binary, not text, an xlsx workbook or Parquet. Save it as one of these. "
-            "For UTF-16 text with no byte-order mark, pass encoding='utf-16-le'."
+        raise OptionNeeded(
+            "The file is binary, not text, an xlsx workbook or Parquet. Save it as one of these.",
+            Choice({"encoding": "utf-16-be" if start[0] == "\0" else "utf-16-le"}, "if it is UTF-16 text"),
         )
     if re.match(r"\s*(<[?!a-zA-Z]+[ >]|\[?\s*\{|\[\s*\[)", start) and not start.startswith("<NA>"):
         raise ValueError("The file looks like HTML, XML or JSON, not a table. Save it as CSV, xlsx or Parquet.")
@@ -86,7 +95,7 @@ def _has_awkward_quote(block: memoryview) -> bool:
     return bool(left_open or (codes[places[is_quote & inside] - 1] == ord(" ")).any())
 
 
-def _one_line_per_row(data: bytes, sep: str) -> bytes:
+def _one_line_per_row(data: bytes, sep: str, skip_lines: Sequence[int]) -> bytes:
     """Respell the quotes that Arrow would misread. Empty lines follow a row that had several, to keep the count."""
     if b'"' not in data or not any(in_parallel(_has_awkward_quote, _blocks(data))):
         return data
@@ -94,14 +103,17 @@ def _one_line_per_row(data: bytes, sep: str) -> bytes:
     edge = r" \t\n" if sep == WHITESPACE else re.escape(sep) + r"\n"
     closed = rf'"(?:[^"\n]|"")*+"|"(?:[^"]|"")*+"(?= *(?![^{edge}]))'
 
+    unclosed: list[int] = []
+
     def respelled(found: re.Match[str]) -> str:
-        if found["open"]:
-            line = text.count("\n", 0, found.start()) + 1
-            raise ValueError(f'Line {line} opens a quote (") that is never closed. Close it or remove it.')
+        if found["open"] and len(unclosed) < len(skip_lines) + MOST_LISTED:
+            unclosed.append(text.count("\n", 0, found.start()) + 1)
         return found["cell"].replace("\n", _BREAK) if found["cell"] else found[0].replace('"', "'")
 
     pattern = rf'^#(?:[^"\n]*"[^"\n]*")*+[^"\n]*".*|(?<![^{edge}]) *(?:(?P<cell>{closed})|(?P<open>"))'
     text = re.sub(pattern, respelled, text, flags=re.MULTILINE)
+    if lines := sorted(set(unclosed).difference(skip_lines)):
+        raise OptionNeeded(f'Line {lines[0]} opens a quote (") that is never closed.', leaving_out(lines))
     return re.sub(f"{_BREAK}.*", lambda rest: rest[0] + "\n" * rest[0].count(_BREAK), text).encode()
 
 

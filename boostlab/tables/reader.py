@@ -1,26 +1,37 @@
 """The one way in for a table in a file."""
 
+import bz2
+import gzip
+import io
+import lzma
 import os
-from collections.abc import Sequence
+import re
+import zlib
+from collections.abc import Mapping, Sequence
 from pathlib import Path
+from typing import TypeAlias
 
 import pandas as pd
 
+from boostlab.tables.advice import OptionNeeded
 from boostlab.tables.columns import typed_table
 from boostlab.tables.delimited import read_delimited
-from boostlab.tables.options import MAX_FILE_BYTES, Options, check_size
+from boostlab.tables.options import MAX_EXPANDED_BYTES, MAX_FILE_BYTES, Earlier, Options, OptionValue, check_size
 from boostlab.tables.parquet import read_parquet
 from boostlab.tables.workbook import read_workbook
 
+File: TypeAlias = str | os.PathLike[str] | bytes | bytearray | memoryview
+
+_CARRIED = ("encoding", "pad", "na_values", "date_format")  # these hold for any file from the same source
+_COMPRESSED = {rb"\x1f\x8b": gzip.open, rb"BZh[1-9]1AY&SY": bz2.open, rb"\xfd7zXZ\0": lzma.open}
 _OTHER_FORMATS = {
     b"\xd0\xcf\x11\xe0": "an old (xls) or password-protected workbook. Save it as plain xlsx or CSV",
-    b"\x1f\x8b": "compressed with gzip. Unpack it first",
     b"%PDF-": "a PDF. Save the table as CSV, xlsx or Parquet",
 }
 
 
 def read_table(
-    source: str | os.PathLike[str] | bytes | bytearray | memoryview,
+    source: File,
     *,
     name: str | None = None,
     sep: str | None = None,
@@ -46,7 +57,7 @@ def read_table(
 
     Parameters
     ----------
-    source : a local path, or the bytes of a file
+    source : a local path, or the bytes of a file; it may be compressed with gzip, bzip2 or xz
     name : the file name to show in messages
     sep : the character between fields; " " is any run of spaces and tabs
     decimal, thousands : the marks in numbers; either one implies the other
@@ -76,21 +87,65 @@ def read_table(
     >>> table.attrs["notes"]
     ['Left out line 1 above the table.']
     """
-    options = Options(
-        sep, decimal, thousands, encoding, sheet, header, names, footer, skip_lines, pad,
-        na_values, text_columns, number_columns, dayfirst, date_format,
-    )  # fmt: skip
-    label = name or (os.fspath(source) if isinstance(source, str | os.PathLike) else "")
+    arguments = locals()
+    given = {key: arguments[key] for key, default in read_table.__kwdefaults__.items() if arguments[key] is not default}
+    given.pop("name", None)
+    return _read_named(source, name, Options.of(given), given)
+
+
+def read_like(
+    source: File,
+    table: pd.DataFrame,
+    table_options: Mapping[str, OptionValue] | None = None,
+    name: str | None = None,
+    **options: OptionValue,
+) -> pd.DataFrame:
+    r"""Read new rows as `table` was read, with `table_options`. `options` are for this file, and come first.
+
+    Columns get the names and kinds that they have in `table`. Its marks for missing values hold, and its separator,
+    decimal mark and day order settle what this file leaves open. Options tied to the lines of its file do not apply.
+
+    >>> options = {"dayfirst": True, "footer": 1}
+    >>> table = read_table(b"plot,day\nA1,01/02/2024\nend,-\n", **options)
+    >>> read_like(b"Plot,Day\n02,03/04/2024\n", table, options)
+      plot        day
+    0   02 2024-04-03
+    """
+    earlier = table_options or {}
+    given = {key: earlier[key] for key in _CARRIED if key in earlier} | options
+    return _read_named(source, name, Options.of(given, Earlier(table, Options.of(earlier))), given)
+
+
+def _read_named(source: File, name: str | None, options: Options, given: Mapping[str, OptionValue]) -> pd.DataFrame:
+    name = name or (os.fspath(source) if isinstance(source, str | os.PathLike) else "")
+    label = f"{name}: " if name else ""
     try:
-        return _read(_content(source), options)
+        return _read(_expanded(_content(source)), options)
+    except OptionNeeded as error:
+        raise error.after(label, given) from None
     except (ValueError, OSError) as error:
-        raise ValueError(f"{label}: {error}" if label else str(error)) from None
+        raise ValueError(f"{label}{error}") from None
+
+
+def _expanded(data: bytes) -> bytes:
+    opener = next((_COMPRESSED[signature] for signature in _COMPRESSED if re.match(signature, data)), None)
+    if opener is None:
+        return data
+    try:
+        with opener(io.BytesIO(data)) as file:
+            check_size(file.seek(MAX_EXPANDED_BYTES + 1))  # seeking measures the content without keeping it
+            file.seek(0)
+            return file.read()
+    except (OSError, EOFError, zlib.error, lzma.LZMAError) as error:
+        raise ValueError(f"The compressed file is damaged ({error}). Copy or download it again.") from error
 
 
 def _read(data: bytes, options: Options) -> pd.DataFrame:
     for signature, what in _OTHER_FORMATS.items():
         if data.startswith(signature):
             raise ValueError(f"The file is {what}.")
+    if data[257:262] == b"ustar" and b"\0" in data[:257]:
+        raise ValueError("The file is a tar archive. Unpack it first.")
     if data.startswith(b"PAR1") and b"\0" in data[:4096]:  # a CSV's first name may be PAR1
         return read_parquet(data, options)
     grid = read_workbook(data, options) if data.startswith(b"PK\x03\x04") else read_delimited(data, options)

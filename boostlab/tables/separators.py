@@ -5,7 +5,7 @@ import re
 from collections.abc import Sequence
 from itertools import islice
 
-from boostlab.tables.layout import HEAD_ROWS, usual_width
+from boostlab.tables.head import HEAD_ROWS, usual_width
 from boostlab.tables.spellings import PADDING, is_comment, is_value
 
 WHITESPACE = " "
@@ -27,12 +27,13 @@ def first_lines(data: bytes) -> list[str]:
     return head
 
 
-def find_separator(lines: Sequence[str]) -> str:
+def find_separator(lines: Sequence[str], earlier: str | None = None) -> str:
     """The separator that best explains the first lines. Ties go to the one that is rarest inside cells."""
     text = _COMMENT_OR_QUOTED.sub(lambda found: found[1] or re.sub(r"[\s,;|#]", "", found[2]), "".join(lines))
     kept = [line for line in text.splitlines() if line.strip(PADDING)]
     kept = [line for line in kept if not is_comment(line.lstrip())] or kept
-    return max(("\t", ";", "|", ",", ONE_COLUMN, WHITESPACE), key=lambda sep: _score(kept, sep))
+    candidates = ["\t", ";", "|", ",", ONE_COLUMN, WHITESPACE]
+    return max([earlier, *candidates] if earlier else candidates, key=lambda sep: _score(kept, sep))
 
 
 def _score(lines: list[str], sep: str) -> int:
@@ -47,6 +48,8 @@ def _score(lines: list[str], sep: str) -> int:
     unsplit = sum(any(_is_unsplit(cell, sep) for cell in cells) for cells in body)
     names = [cells for cells, line in zip(rows, lines, strict=True) if not _HAS_NUMBER.search(line)]
     named = any(len(cells) == width for cells in names)
+    if sep == WHITESPACE:  # rows may stop short of the last names, or have a remark after them
+        named = any(len(cells) >= width for cells in names)
     if sep == ONE_COLUMN and any(_is_unsplit(cells[0], sep) for cells in names):
         named = False
     clean = 2 * unsplit < len(body)
@@ -56,8 +59,10 @@ def _score(lines: list[str], sep: str) -> int:
 
 
 def _is_unsplit(cell: str, sep: str) -> bool:
-    if sep == ONE_COLUMN and re.fullmatch(r"[-\d., ]+ [\d.,]+", cell):  # "1 200" is two numbers
+    if sep == ONE_COLUMN and re.fullmatch(r"[-/\d., ]+ [\d.,]+", cell):  # "1 200" is two numbers
         return True
     if is_value(cell):
         return False
+    if sep == ONE_COLUMN and 2 * sum(map(is_value, cell.split())) > max(len(cell.split()), 2):
+        return True
     return bool(_SEVERAL_NUMBERS.fullmatch(cell) or (sep in (WHITESPACE, ONE_COLUMN) and re.search(r"[,;|\t]", cell)))

@@ -62,7 +62,7 @@ def test_sources_that_are_not_files(tmp_path):
         (bytes(range(256)) * 4, "not UTF-8"),
         (np.arange(50).tobytes(), "binary"),
         ("x,y\n1,2\n".encode("utf-16-le"), "encoding='utf-16-le'"),
-        (gzip.compress(b"x\n1\n"), "gzip"),
+        (gzip.compress(b"x\n1\n")[:-6], "compressed file is damaged"),
         (b"\xd0\xcf\x11\xe0" + bytes(99), "xls"),
         (workbook(a=ROWS)[:-300], "not a readable xlsx"),
         (workbook(), "empty"),

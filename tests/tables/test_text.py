@@ -229,7 +229,7 @@ def test_one_column_settles_the_day_order_of_another():
         ("x,2019,2020\na,1.5,2.5\nb,3.5,1.5\n", "Line 1 could be names or data.*header=1", {"header": 1}, ["a", "b"]),
         ("0,1\n0.5,0.25\n", "header=False", {"header": False, "names": ["x", "y"]}, [0, 0.5]),
         ("x,400,410,420\na,1,5,3\nb,2,1,7\n", "names or data", {"header": 1}, ["a", "b"]),
-        ("Serial,1234\n\ns,x\na,2\nb,3\n", "header=3", {"header": 3}, [2, 3]),
+        ("Key,Value\nSerial,1234\n\ns,x\na,2\nb,3\n", "header=4", {"header": 4}, [2, 3]),
         ("x,y\n1,5,2,5\n3,5,4,5\n", "2 names.*4 fields", None, None),
         ("t v\n2024-01-01 12:00 5\n", "2 names.*3 fields", {"names": ["day", "time", "x"]}, [5]),
         ("Title\nx\n1\n2\n", "header=2", {"header": 2}, [1, 2]),
