@@ -5,7 +5,6 @@ import pandas as pd
 
 from boostlab.experiment.problem import SIDES
 from boostlab.experiment.run import Run
-from boostlab.features.columns import column_kind
 
 _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r", "\n")
 
@@ -43,11 +42,6 @@ def with_inputs(run: Run, stage: int) -> pd.DataFrame:
     """`residuals`, after the columns of the table itself."""
     rows = np.tile(np.sort(run.problem.positions), len(run.problem.targets))
     return beside(run.problem.frame.iloc[rows], residuals(run, stage))
-
-
-def reading_like(run: Run) -> dict[str, list[str]]:
-    """Arguments of `read_table` under which a second file's text inputs stay text."""
-    return {"text_columns": [str(name) for name, column in run.problem.X.items() if column_kind(column) == "text"]}
 
 
 def beside(own: pd.DataFrame, added: pd.DataFrame) -> pd.DataFrame:

@@ -16,7 +16,7 @@ from boostlab.datasets import Example, load_example
 from boostlab.datasets.examples import example_name
 from boostlab.features.columns import column_kind, column_numbers
 from boostlab.inputs import as_table
-from boostlab.tables import read_table
+from boostlab.tables import read_like, read_table
 
 Column: TypeAlias = str | int  # a column's name, as settings hold it
 File: TypeAlias = str | os.PathLike[str]
@@ -86,6 +86,13 @@ class Source:
         if self.path or other.path:
             return self.path == other.path and self.columns == other.columns
         return self is other or bool(self.frame.equals(other.frame))
+
+    def new_rows(self, data: "Data", read_options: Keywords, name: str | None = None) -> pd.DataFrame:
+        """Another table. A file is read as this one was, less the options tied to its lines."""
+        path = file_path(data)
+        if path is None:
+            return open_source(data).frame
+        return read_like(path, self.frame, self.read_options, name or Path(path).name, **read_options)
 
     def reread(self, read_options: Keywords | None) -> "Source":
         if self.file is None or self.path is None:

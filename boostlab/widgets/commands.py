@@ -3,7 +3,7 @@
 import time
 from collections.abc import Callable, Hashable, Iterable
 from dataclasses import replace
-from typing import Any, Self
+from typing import Any, Literal, Self
 
 from boostlab.charts.views import VIEWS
 from boostlab.experiment import storage
@@ -17,6 +17,7 @@ from boostlab.experiment.settings import Settings
 from boostlab.experiment.source import Keywords, label
 from boostlab.experiment.studies import remedy
 from boostlab.names import canonical, unknown
+from boostlab.tables import OptionNeeded
 from boostlab.widgets.session import Session
 
 _GESTURE_SECONDS = 0.6  # moves of one slider that are no further apart are one step for Undo
@@ -52,7 +53,16 @@ class Commands:
             self._gesture = (name, self.session.settings, time.monotonic())
         return self
 
-    def _change(self, settings: dict[str, object], record: Callable[[History, Work], History]) -> Self:
+    def reread(self, read_options: Keywords | None) -> Self:
+        """`update` for the Reading options box, so that any advice names the box."""
+        return self._change({"read_options": read_options}, History.then, "box")
+
+    def _change(
+        self,
+        settings: Keywords,
+        record: Callable[[History, Work], History],
+        place: Literal["box", "read_options"] = "read_options",
+    ) -> Self:
         session = self.session
 
         def move(history: History) -> History:
@@ -64,6 +74,8 @@ class Commands:
         is_moot = list(settings) == ["base_error"] and not has_simulated_base(session.settings)
         try:
             session.move(move, _OWN_BASE if is_moot else "")
+        except OptionNeeded as error:
+            session.refuse(ValueError(error.worded(place)))
         except (ValueError, TypeError) as error:
             session.refuse(error)
         return self

@@ -8,6 +8,7 @@ from boostlab.experiment import final, results, storage
 from boostlab.experiment.pairs import format_pairs, parse_pairs
 from boostlab.experiment.settings import Settings
 from boostlab.experiment.source import from_file
+from boostlab.tables import OptionNeeded
 from boostlab.widgets.commands import Commands
 from boostlab.widgets.fitting import Report
 from boostlab.widgets.transfer import Action, Deliver, Upload
@@ -67,7 +68,7 @@ class Files:
             self._read(self._unread[0], text)
             return
         try:
-            self.commands.update(read_options=parse_pairs(text))
+            self.commands.reread(parse_pairs(text))
         except ValueError as error:
             self.session.refuse(ValueError(f"Reading options: {error}"))
 
@@ -80,7 +81,7 @@ class Files:
             source = from_file(upload, upload.name, parse_pairs(text) or {})
         except ValueError as error:
             self._unread = (upload, text)
-            self.session.refuse(error)
+            self.session.refuse(_for_box(error, "Reading options"))
             return
         self._unread = None
         self.session.look = ViewOptions("data")
@@ -120,10 +121,11 @@ class Files:
     def _predict(self, deliver: Deliver, upload: Upload) -> None:
         def work(progress: Report) -> None:
             run, stage = self.session.current_run(), self.session.stage
-            options = results.reading_like(run) | (parse_pairs(self.new_row_options) or {})
-            table = final.predictions(
-                run, stage, from_file(upload, upload.name, options).frame, shares=self.shares, progress=progress
-            )
+            try:
+                frame = run.settings.data.new_rows(upload, parse_pairs(self.new_row_options) or {}, upload.name)
+            except ValueError as error:
+                raise _for_box(error, "Reading options for new rows") from None
+            table = final.predictions(run, stage, frame, shares=self.shares, progress=progress)
             self._unpredicted = None
             note = final.summary(run, table)
             self._deliver(deliver, "boostlab-predictions.csv", results.to_csv(table), run.settings, note)
@@ -137,3 +139,8 @@ class Files:
 
     def _open(self, deliver: Deliver, upload: Upload) -> None:
         self.commands.open_work(upload.path.read_bytes())
+
+
+def _for_box(error: ValueError, box: str) -> ValueError:
+    """The error, with any advice on reading options pointing to the box that takes them."""
+    return ValueError(error.worded("box", box=box)) if isinstance(error, OptionNeeded) else error

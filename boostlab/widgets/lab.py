@@ -27,10 +27,11 @@ from boostlab.experiment.lessons import LESSONS
 from boostlab.experiment.pins import Pin, differences
 from boostlab.experiment.run import BAND_COVERAGE, Run
 from boostlab.experiment.settings import Base
-from boostlab.experiment.source import Data, File, Keywords, open_source
+from boostlab.experiment.source import Data, File, Keywords
 from boostlab.experiment.studies import verdict_of
 from boostlab.names import canonical
 from boostlab.options import check_number
+from boostlab.tables import OptionNeeded
 from boostlab.widgets.commands import Commands
 from boostlab.widgets.front_end import can_use_threads, note_display
 from boostlab.widgets.picture import picture
@@ -99,7 +100,10 @@ class Lab(Commands):
         check_names(set(controls or ()) - {"lesson", "files"})
         lesson = None if lesson is None else canonical("lesson", lesson, LESSONS)
         preset = LESSONS[lesson] if lesson else None
-        start = change(change(None, **preset.settings) if preset else None, **settings)
+        try:
+            start = change(change(None, **preset.settings) if preset else None, **settings)
+        except OptionNeeded as error:
+            raise ValueError(error.worded("read_options")) from None
         work = Work(start, start, preset.stage if preset else None, lesson=lesson, is_preset=preset is not None)
         self._open(work, controls, view or (preset.view if preset else None), background)
 
@@ -214,7 +218,7 @@ class Lab(Commands):
         `shares` adds each input's share of the correction. Rows outside the training range are marked.
         """
         run = self._current_run
-        frame = open_source(data, results.reading_like(run) | read_options).frame
+        frame = run.settings.data.new_rows(data, read_options)
         return final.predictions(run, self.stage, frame, coverage, shares)
 
     def verdict(self) -> Comparison:

@@ -180,10 +180,21 @@ def test_reading_options_belong_to_their_table():
 def test_an_upload_that_needs_an_option_waits_for_it():
     lab = Lab("engel", n_stages=1)
     transfer(lab, "Upload…", "day,y\n" + "".join(f"0{1 + i % 9}/0{1 + i // 9}/2024,{i}\n" for i in range(18)), "a.csv")
-    assert "dayfirst" in lab.error and lab.settings["data"].example
+    assert "Reading options box, set dayfirst=True" in lab.error and lab.settings["data"].example
     control(lab, "Reading options").value = "dayfirst = True"
     assert lab.error is None and lab.settings["data"].name == "a.csv"
     assert lab.undo().settings["data"].example
+
+
+def test_advice_on_a_file_names_the_place_to_follow_it(tmp_path):
+    (path := tmp_path / "a.csv").write_text("day,y\n" + "".join(f"0{1 + i}/02/2024,{i}\n" for i in range(9)))
+    with pytest.raises(ValueError, match=r"read_options=dict\(dayfirst=True\)"):
+        Lab(path)
+    lab = Lab(path, read_options={"dayfirst": True}, n_stages=1)
+    assert "read_options=dict(" in lab.update(read_options={}).error
+    control(lab.undo(), "Reading options").value = ""
+    assert "Reading options box" in lab.error
+    assert lab.update(data="engel").update(data=path).error is None
 
 
 @pytest.mark.parametrize(
