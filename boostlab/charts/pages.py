@@ -23,6 +23,7 @@ from boostlab.experiment.settings import SPECS, Settings
 from boostlab.experiment.story import story, verdict_story
 
 MAX_RUNS = 100
+MAX_PLOTTED_ROWS = 500  # of each run on a page for a class. Its scores use every row
 
 
 def report(data: ViewData, stage: int, progress: Progress = False) -> bytes:
@@ -97,7 +98,7 @@ def _control(shown: Settings, variants: list[Settings], name: str, values: list[
 
 def _unfitted(settings: Settings, shown: Run, changed: dict[str, object]) -> Run:
     with _naming(changed):
-        run = Run(settings, make_problem(settings, shown.problem))
+        run = Run(settings, make_problem(settings, shown.problem), MAX_PLOTTED_ROWS)
         if not settings.is_auto:
             run.model.check()
     return run

@@ -6,6 +6,8 @@ import json
 from dataclasses import dataclass, field
 from html import escape
 
+import numpy as np
+
 from boostlab.drawing.browser import painter_script, painter_style, read_static
 from boostlab.drawing.scene import RowDetails, Scene, Text
 from boostlab.drawing.wire import Encoded
@@ -35,13 +37,18 @@ class Page:
 
     def add(self, scenes: list[Scene], rows: RowDetails, status: str, code: str, goal: Text = "") -> None:
         """Pack a run, with a scene for each tab. The views share the arrays that they have in common."""
-        buffers: dict[bytes, int] = {}
-        views = [
-            {"scene": each.layout, "buffers": [buffers.setdefault(buffer, len(buffers)) for buffer in each.buffers]}
-            for each in map(Encoded, scenes)
-        ]
-        content = {"views": views, "rows": rows, "status": status, "code": code, "goal": goal}
-        self.runs.append(_packed(json.dumps(content | {"sizes": list(map(len, buffers))}), list(buffers)))
+        positions: dict[tuple[bytes, int], int] = {}
+        views = []
+        for encoded in map(Encoded, scenes):
+            widths = dict(encoded.pieces)
+            own = [(buffer, widths.get(i, 0)) for i, buffer in enumerate(encoded.buffers)]
+            views.append(
+                {"scene": encoded.layout, "buffers": [positions.setdefault(each, len(positions)) for each in own]}
+            )
+        shapes = [(len(buffer), width) for buffer, width in positions]
+        content = {"views": views, "rows": rows, "status": status, "code": code, "goal": goal, "shapes": shapes}
+        buffers = [_as_changes(buffer, width) if width else buffer for buffer, width in positions]
+        self.runs.append(_packed(json.dumps(content), buffers))
 
     def html(self) -> str:
         data = json.dumps({"runs": self.runs, "view": self.view, "picked": self.picked})
@@ -68,6 +75,13 @@ class Page:
 <script type="module">{painter_script()}{read_static("page.js")}</script>
 </html>
 """
+
+
+def _as_changes(codes: bytes, width: int) -> bytes:
+    """Each stage's 16-bit codes less the last stage's, low bytes first. These compress far better than the codes."""
+    frames = np.frombuffer(codes, "<u2").reshape(-1, width)
+    changes = np.diff(frames, axis=0, prepend=np.zeros_like(frames[:1]))
+    return changes.view(np.uint8).reshape(-1, 2).T.tobytes()
 
 
 def _packed(content: str, buffers: list[bytes]) -> str:

@@ -64,12 +64,12 @@ class StageDetail:
 class Run:
     """It grows while `fit` is iterated, and can be read from another thread at any time."""
 
-    def __init__(self, settings: Settings, problem: Problem) -> None:
+    def __init__(self, settings: Settings, problem: Problem, max_plotted: int = MAX_PLOTTED_ROWS) -> None:
         self.settings, self.problem = settings, problem
         self.loss = _chosen_loss(settings, problem)  # its name
         self.metrics = metrics_for(LOSSES[self.loss])  # the last axis of the scores
         self.model = self.unfitted()
-        self.rows = _plotted_rows(problem, settings)
+        self.rows = _plotted_rows(problem, settings, max_plotted)
         self.n_train = int(np.searchsorted(self.rows, problem.n_train))
         self.grid = _grid(problem)
         self.records: list[Record] = []
@@ -216,9 +216,9 @@ def _chosen_loss(settings: Settings, problem: Problem) -> str:
     return settings.loss
 
 
-def _plotted_rows(problem: Problem, settings: Settings) -> Array:
+def _plotted_rows(problem: Problem, settings: Settings, most: int) -> Array:
     n_rows, n_stages = len(problem.X), 300 if settings.is_auto else settings.n_stages + 1
-    limit = min(MAX_PLOTTED_ROWS, MAX_PLOTTED_CELLS // max(n_stages, 1))
+    limit = min(most, MAX_PLOTTED_CELLS // max(n_stages, 1))
     if n_rows <= limit:
         return np.arange(n_rows)
     added = np.arange(problem.n_train - len(settings.added), problem.n_train)

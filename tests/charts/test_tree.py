@@ -60,7 +60,7 @@ def test_following_the_words_leads_to_what_the_stage_adds(settings):
 def test_splits_have_units_and_a_deep_tree_counts_what_it_hides():
     lab = Lab("concrete", max_depth=7, n_stages=1)
     nodes, fitted = tree_of(lab).at(1), lab.model.estimators_[0].nodes_
-    assert nodes[0].detail.endswith(("kg/m³", "days")) and max(node.depth for node in nodes) == 4
+    assert nodes[0].detail.endswith(("kg/m³", "days")) and max(node.depth for node in nodes) == 3
     ends = [node for node in nodes if node.stop - node.start == 1]
     n_leaves = sum(int(node.detail.split()[0]) if node.detail.endswith("leaves") else 1 for node in ends)
     assert n_leaves == (len(fitted) + 1) // 2 > len(ends)

@@ -6,7 +6,7 @@ from numpy.testing import assert_allclose
 from boostlab import Lab
 from boostlab.charts import exports
 from boostlab.charts.views import VIEWS, build_scene
-from boostlab.drawing.scene import number
+from boostlab.drawing.scene import Paragraph, number
 
 
 def cells(lab, view, chart):
@@ -95,3 +95,22 @@ def test_an_export_works_out_what_its_view_lacks(view):
     assert not any("worked out" in text.get_text() for axes in exports.figure(data, 2).axes for text in axes.texts)
     exports.render("html", data, 2)
     assert not any(getattr(tile, "pending", False) for tile in build_scene(data).tiles)
+
+
+def test_the_verdict_lists_its_cautions_with_their_remedies():
+    rng, which = np.random.default_rng(5), np.repeat(np.arange(50), 6)
+    table = pd.DataFrame({"batch": [f"B{i}" for i in which], "prior": rng.uniform(5, 9, len(which))})
+    table["y"] = table["prior"] + rng.normal(0, 1, 50)[which] + rng.normal(0, 0.2, len(which))
+    lab = Lab(table, "y", base="prior", n_stages=30)
+    (finding,) = lab.verdict().findings
+    note, scores, *_ = build_scene(lab.session.view_data("verdict")).tiles
+    assert note.paragraphs == [Paragraph(finding.sentence, finding.action, {"remedy": 0})] and "batch" in finding.action
+    assert scores.title.endswith("better, with a caution")
+
+
+def test_the_verdict_on_counts_leads_with_their_deviance():
+    rng = np.random.default_rng(0)
+    lab = Lab(pd.DataFrame({"x": rng.normal(size=200), "y": rng.poisson(0.5, 200)}), n_stages=3)
+    drawn = cells(lab, "verdict", f"Verdict for y: {lab.verdict().verdict}")
+    assert "MAE" not in drawn
+    assert drawn.loc["base", "Poisson deviance"].startswith(number(lab.verdict().table.loc["base", "loss"]))

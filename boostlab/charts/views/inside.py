@@ -21,7 +21,7 @@ def build(data: ViewData) -> Scene:
         return Scene([note, residual_chart(data), loss_chart(data)], data.last)
     learner, loss = _learner(data, details), _loss(data, details)
     is_fixed = np.allclose([each.coef for each in details], 1)
-    tree = tree_tile(data, len(details), depth=4 if is_fixed else 3)
+    tree = tree_tile(data, len(details), is_wide=is_fixed)
     if tree and is_fixed:
         caption = "Each stage fits a tree to the pseudo-residuals. Click a dot to light up its row's path."
         return Scene([tree, learner, loss], data.last, caption=caption)

@@ -12,6 +12,8 @@ from boostlab.features.columns import as_frame
 from boostlab.learners.histogram import HistogramTree
 from boostlab.loss.links import LOG, LOGIT
 
+_LEVELS = 3  # what lies below them is drawn as one box
+
 
 @dataclass(frozen=True)
 class _Splits:
@@ -25,13 +27,15 @@ class _Splits:
     value: list[float]
     rows: list[int]
 
-    def count_leaves(self, node: int) -> int:
-        waiting, count = [node], 0
+    def leaf_values(self, node: int) -> list[float]:
+        waiting, values = [node], []
         while waiting:
             node = waiting.pop()
-            count += self.left[node] < 0
-            waiting += [] if self.left[node] < 0 else [self.left[node], self.right[node]]
-        return count
+            if self.left[node] < 0:
+                values.append(self.value[node])
+            else:
+                waiting += [self.left[node], self.right[node]]
+        return values
 
 
 def _splits(tree: HistogramTree | BaseDecisionTree, step: float) -> _Splits:
@@ -47,11 +51,17 @@ def _splits(tree: HistogramTree | BaseDecisionTree, step: float) -> _Splits:
     return _Splits(*(part.tolist() for part in parts))
 
 
-def tree_tile(data: ViewData, n_stages: int, depth: int) -> Tree | None:
-    """None unless the learner is a single tree. What lies below `depth` is drawn as one box."""
+def _depth(tree: HistogramTree | BaseDecisionTree) -> int:
+    return tree.depth_ if isinstance(tree, HistogramTree) else int(tree.get_depth())
+
+
+def tree_tile(data: ViewData, n_stages: int, is_wide: bool) -> Tree | None:
+    """None unless the learner is a single tree."""
     expansion = data.run.model.expansions_[data.j].head(n_stages)
     if not isinstance(expansion.learners[0], HistogramTree | BaseDecisionTree):
         return None
+    # Sixteen leaves leave no room for a range of values, so a fourth level is drawn only where it is the last.
+    depth = _LEVELS + (is_wide and max(map(_depth, expansion.learners)) == _LEVELS + 1)
     key, write = _leaf_meaning(data)
     layout = _Layout(data, isinstance(expansion.learners[0], BaseDecisionTree), depth, write)
     nodes: list[list[Node]] = [[] for _ in range(data.last + 1)]
@@ -127,7 +137,9 @@ class _Layout:
 
     def _leaf(self, tree: _Splits, node: int, box: Node, largest: float) -> Node:
         if tree.left[node] >= 0:
-            return box._replace(name="⋯", detail=f"{tree.count_leaves(node):,} leaves")
+            values = tree.leaf_values(node)
+            span = f"{self.write(min(values))}…{self.write(max(values))}"
+            return box._replace(name=span, detail=f"{len(values):,} leaves")
         size = f"{tree.rows[node]:,} {'row' if tree.rows[node] == 1 else 'rows'}"
         return box._replace(name=self.write(tree.value[node]), detail=size, shade=round(tree.value[node] / largest, 2))
 

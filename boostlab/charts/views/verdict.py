@@ -6,38 +6,50 @@ from boostlab.aliases import ColumnName
 from boostlab.charts.view_data import ViewData
 from boostlab.charts.views.overview import loss_chart
 from boostlab.charts.views.pending import pending
-from boostlab.drawing.scene import Scene, Table, Tile, number, text_table
+from boostlab.drawing.scene import Note, Paragraph, Scene, Table, Tile, number, text_table
 from boostlab.evaluation.compare import Comparison
 from boostlab.evaluation.plots import fold_chart, learning_chart
+
+_CAPTION = "Held-out means ± the spread over folds. The verdict tests all the stages, not the one shown."
 
 
 def build(data: ViewData) -> Scene:
     if note := pending(data, "verdict", "Verdict"):
         return Scene([note, loss_chart(data)], data.last)
-    result, label = data.run.studies["verdict"], data.titled("Held-out MAE")
-    overall = label if len(data.run.problem.targets) == 1 else "MAE, mean of targets"
-    waiting = pending(data, "learning_curve", "Learning curve")
-    curve = waiting or learning_chart(data.run.studies["learning_curve"], overall)
-    tiles: list[Tile] = [
-        fold_chart(result.folds, data.target, label),
-        _table(result, data.target),
-        curve,
-        loss_chart(data),
-    ]
-    caption = (
-        "Means ± the spread over folds. The verdict tests the settings with all their stages, not the stage shown."
+    result: Comparison = data.run.studies["verdict"]
+    label = data.titled("MAE") if result.loss_label == "MAE" else _capitalised(result.loss_label)
+    overall = label if len(result.sentences) == 1 else "Mean of targets"
+    curve = pending(data, "learning_curve", "Learning curve") or learning_chart(
+        data.run.studies["learning_curve"], overall
     )
-    if len(result.sentences) > 1:
-        caption = f"{data.target}: {result.sentences[data.target]} {caption}"
-    return Scene(tiles, data.last, caption=caption)
+    folds, table = fold_chart(result.folds, data.target, label), _table(result, data.target)
+    tiles: list[Tile] = [folds, table, curve, loss_chart(data)]
+    if len(result.findings) == 1:
+        tiles = [_cautions(result, height=1), table, folds, curve]
+    elif result.findings:
+        tiles = [_cautions(result, height=2), table, folds, curve, loss_chart(data)]
+    own = f"{data.target}: {result.sentences[data.target]} " if len(result.sentences) > 1 else ""
+    return Scene(tiles, data.last, caption=own + _CAPTION)
+
+
+def _cautions(result: Comparison, height: int) -> Note:
+    paragraphs = [Paragraph(each.sentence, each.action or "", {"remedy": i}) for i, each in enumerate(result.findings)]
+    return Note("Before you trust this", paragraphs=paragraphs, height=height)
 
 
 def _table(result: Comparison, target: ColumnName) -> Table:
+    """The loss that was judged comes first."""
     folds = result.folds[result.folds["target"] == target].groupby("model", sort=False)
     cells = {
-        label: [f"{number(folds[name].mean()[model])} ± {folds[name].std()[model]:.2g}" for model in result.table.index]
-        for name, label in (("mae", "MAE"), ("rmse", "RMSE"))
+        label: [
+            f"{number(mean)} ± {spread:.2g}" for mean, spread in zip(folds[name].mean(), folds[name].std(), strict=True)
+        ]
+        for name, label in (("loss", _capitalised(result.loss_label)), ("rmse", "RMSE"))
     }
-    cells["R²"] = [number(folds["r2"].mean()[model]) for model in result.table.index]
-    table = pd.DataFrame(cells, index=pd.Index(result.table.index, name="Model"))
-    return text_table(f"Verdict for {target}: {result.verdicts[target]}", table)
+    table = pd.DataFrame(cells | {"R²": folds["r2"].mean()}).rename_axis("Model")
+    caution = ", with a caution" if result.findings and result.verdicts[target] == "better" else ""
+    return text_table(f"Verdict for {target}: {result.verdicts[target]}{caution}", table)
+
+
+def _capitalised(text: str) -> str:
+    return text[0].upper() + text[1:]

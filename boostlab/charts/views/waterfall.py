@@ -9,7 +9,6 @@ from boostlab.drawing.axes import limits, shortened
 from boostlab.drawing.scene import Array, Axis, Chart, Mark, Staged, Tile, Values, number
 
 _MAX_STEPS = 5  # with the base, the shift and the prediction, as many lines as a small chart holds
-_ROOM_FOR_NUMBERS = 0.3
 
 
 def waterfall(data: ViewData, row: int) -> Tile:
@@ -30,8 +29,7 @@ def waterfall(data: ViewData, row: int) -> Tile:
         Mark("numbers", {"x": totals, "y": lines[[0, -1]], "value": totals}),
         Mark("numbers", {"x": _exact(beside), "y": lines[1:-1], "change": _exact(steps)}),
     ]
-    low, high = limits(base, ends, data.y[[row]], robust=False)
-    x_axis = Axis("", np.array([low, max(high, beside.max() + _ROOM_FOR_NUMBERS * (high - low))]))
+    x_axis = Axis("", limits(base, ends, data.y[[row]], robust=False))
     ticks = list(zip(lines.tolist(), ["base", *names, "prediction"], strict=True))
     return Chart(title, x_axis, Axis("", np.array([-0.5, len(lines) - 0.5]), ticks=ticks), marks)
 

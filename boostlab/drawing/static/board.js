@@ -8,11 +8,13 @@ class Board {
     Object.assign(this, { on, stage: 0, picked: null, tiles: [], rows: null, scene: null });
     this.el = parent.appendChild(element("div", "boostlab-board"));
     this.el.appendChild(this.buttons());
-    this.grid = this.el.appendChild(element("div", "boostlab-charts"));
+    const view = this.el.appendChild(element("div", "boostlab-view"));
+    this.grid = view.appendChild(element("div", "boostlab-charts"));
     this.grid.tabIndex = 0;
     this.grid.setAttribute("role", "group");
     this.grid.setAttribute("aria-label", "Charts. The arrow keys step, the space bar plays and Home resets.");
-    this.caption = this.el.appendChild(element("div", "boostlab-caption"));
+    this.caption = view.appendChild(element("div", "boostlab-caption"));
+    this.caption.append(element("span"), element("span", "boostlab-journey"));
     this.scores = new TableTile("boostlab-scores");
     this.tip = Object.assign(element("div", "boostlab-tip"), { hidden: true });
     this.el.append(this.scores.el, this.tip);
@@ -59,6 +61,7 @@ class Board {
     }
     this.tiles = tiles;
     this.grid.style.setProperty("--columns", scene.columns);
+    this.caption.firstChild.textContent = scene.caption;
     this.scores.el.hidden = !scene.scores;
     if (scene.scores) this.scores.set(scene.scores);
     this.paint();
@@ -81,8 +84,7 @@ class Board {
     if (this.tipFor?.[0] !== this.scene || this.tipFor[1] !== this.shown) this.tip.hidden = true;
     const [stage, theme] = [this.shown, this.theme()];
     const picked = this.rows?.titles?.[this.picked] ? this.picked : null;
-    this.caption.textContent = picked === null ? this.scene.caption : this.journey(picked);
-    this.caption.title = this.caption.textContent;
+    this.caption.lastChild.textContent = picked === null ? "" : this.journey(picked);
     if (this.scene.scores) this.scores.paint(this.store, stage);
     if (this.tiles.map((tile) => tile.paint(this.store, stage, theme, picked)).every(Boolean)) this.grid.dataset.stage = stage;
   }

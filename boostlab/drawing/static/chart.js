@@ -57,8 +57,9 @@ class Plot extends Drawing {
     const line = theme.size + 2;
     const [top, bottom] = [6, height - (chart.x.label ? 2 : 1) * line - 3];
     const yTicks = niceTicks(chart.y, ys[0], ys[1], Math.max(2, (bottom - top) / (2.6 * theme.size)));
-    const widest = Math.max(2.4 * theme.size, ...yTicks.map(([, text]) => pen.measureText(text).width));
-    const [left, right] = [Math.ceil(widest + 8 + (chart.y.label ? line : 0)), width - 10];
+    const widest = Math.min(0.45 * width, Math.max(2.4 * theme.size, ...yTicks.map(([, text]) => pen.measureText(text).width)));
+    const margin = chart.marks.some((mark) => mark.kind === "numbers") ? 5.4 * theme.size : 10;
+    const [left, right] = [Math.ceil(widest + 8 + (chart.y.label ? line : 0)), width - margin];
     this.box = { left, right, top, bottom };
     this.x = scale(xs, left, right, chart.x.log);
     this.y = scale(ys, bottom, top, chart.y.log);
@@ -66,7 +67,7 @@ class Plot extends Drawing {
     pen.textAlign = "right";
     let written = Infinity;
     for (const [value, text] of yTicks) {
-      if (Math.abs(written - this.y(value)) >= theme.size - 2) pen.fillText(text, left - 5, (written = this.y(value)));
+      if (Math.abs(written - this.y(value)) >= theme.size - 2) pen.fillText(this.fitted(text, widest), left - 5, (written = this.y(value)));
       this.gridLine(left, Math.round(this.y(value)), right - left, 1);
     }
     pen.textAlign = "center";

@@ -12,8 +12,17 @@ async function unpack(text) {
   const bytes = new Uint8Array(await new Response(packed.stream().pipeThrough(new DecompressionStream("gzip"))).arrayBuffer());
   let end = bytes.indexOf(0);
   const content = JSON.parse(new TextDecoder().decode(bytes.subarray(0, end++)));
-  const buffers = content.sizes.map((size) => bytes.subarray(end, (end += size)));
+  const buffers = content.shapes.map(([size, width]) => {
+    const buffer = bytes.subarray(end, (end += size));
+    return width ? fromChanges(buffer, width) : buffer;
+  });
   return { ...content, buffers };
+}
+
+function fromChanges(bytes, width) {
+  const codes = new Uint16Array(bytes.length / 2);
+  for (let i = 0; i < codes.length; i++) codes[i] = bytes[i] + 256 * bytes[codes.length + i] + (i < width ? 0 : codes[i - width]);
+  return codes;
 }
 
 // The runs are in the order of the grid, in which the last setting changes fastest.

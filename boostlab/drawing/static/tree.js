@@ -28,20 +28,24 @@ class TreeDrawing extends Drawing {
   }
 
   arrange(nodes, width, height) {
-    const line = this.theme.size + 1;
     const depths = Math.max(1, ...nodes.map((node) => node[1]));
+    const size = Math.max(8, Math.min(this.theme.size, Math.floor(height / (depths + 1) / 2 - 3.5))); // two lines to a level
+    this.theme = { ...this.theme, size };
+    this.pen.font = `${size}px ${this.theme.font}`;
+    const line = size + 1;
     const slot = Math.min(width / nodes[0][3], 22 * line);
     const margin = (width - slot * nodes[0][3]) / 2;
-    const [top, bottom] = [line / 2 + 5, height - line - 4];
+    const spare = Math.max(0, height - (4 * depths + 3) * line) / 2;
+    const [top, bottom] = [spare + line / 2 + 5, height - spare - line - 4];
     const boxes = [];
     for (const [parent, depth, start, stop, name, detail, shade] of nodes) {
-      const [text, room, isLeaf] = [`${name} ${detail}`, (stop - start) * slot - 8, stop - start === 1];
-      const lines = (isLeaf || this.pen.measureText(text).width > room ? [name, detail] : [text]).map((each) => this.fitted(each, room));
+      const [text, room, isLeaf] = [`${name} ${detail}`, (stop - start) * slot - 6, stop - start === 1];
+      const lines = (isLeaf || this.pen.measureText(text).width > room ? [name, detail] : [text]).map((each) => this.fitted(each, (isLeaf ? 1.3 : 1.1) * room)); // the rest is squeezed
       boxes.push({
         parent: boxes[parent], isYes: start === nodes[parent]?.[2], isLeaf, text, lines, shade,
         x: margin + ((start + stop) / 2) * slot,
         y: top + (depth / depths) * (bottom - top),
-        width: Math.max(...lines.map((each) => this.pen.measureText(each).width)) + 6,
+        width: Math.min(room + 3, Math.max(...lines.map((each) => this.pen.measureText(each).width)) + 8),
         height: lines.length * line + 4,
       });
     }
