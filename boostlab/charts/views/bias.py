@@ -9,6 +9,7 @@ from boostlab.drawing.axes import column_axis, from_zero, limits, loss_axis, sam
 from boostlab.drawing.scene import Array, Axis, Chart, Mark, Scene, Staged, Table, Values
 from boostlab.evaluation.bias_variance import BiasVariance
 
+_BINS = 12
 _PARTS = {
     "bias2": ("bias²", "blue"),
     "bias2_plus_noise": ("bias² + noise", "blue"),
@@ -23,7 +24,7 @@ def build(data: ViewData) -> Scene:
         return Scene([note, loss_chart(data)], data.last)
     result = data.run.studies["bias_variance"]
     parts = {name: part[:, :, data.j] for name, part in result.parts.items()}
-    means = {name: part.mean(axis=1) for name, part in parts.items()}
+    means = {name: np.average(part, axis=1, weights=result.weight) for name, part in parts.items()}
     label, stages = data.titled("Squared error", "²"), np.arange(len(means["error"]), dtype=float)
     lines = [_line(name, stages, mean) for name, mean in means.items()]
     by_stage = Chart(
@@ -34,7 +35,7 @@ def build(data: ViewData) -> Scene:
     )
     name = data.against if data.against in result.X.columns else data.inputs[0]
     x, x_axis = column_axis(result.X[name], data.run.problem.titled(name))
-    along = Chart(f"Along {name}", x_axis, *_along(parts, x, label, smooth=not result.exact))
+    along = Chart(f"Along {name}", x_axis, *_along(result, parts, x, label))
     rows: list[list[str | int]] = [[_PARTS[name][0], i] for i, name in enumerate(means)]
     table = Table("Mean over rows", ["Part", "stage {stage}"], rows, Staged(np.column_stack(list(means.values()))))
     return Scene([by_stage, along, _refits(data, result, x, x_axis), table], data.last, caption=result.note)
@@ -44,14 +45,15 @@ def _line(name: str, x: Array, y: Values) -> Mark:
     return Mark("line", {"x": x, "y": y}, _PARTS[name][1], _PARTS[name][0], dashed=name == "error")
 
 
-def _along(parts: dict[str, Array], x: Array, label: str, smooth: bool) -> tuple[Axis, list[Mark]]:
+def _along(result: BiasVariance, parts: dict[str, Array], x: Array, label: str) -> tuple[Axis, list[Mark]]:
+    weight = np.ones(len(x)) if result.weight is None else result.weight
     order = np.argsort(x)[: np.isfinite(x).sum()]
     # Each real row has its own noise, so neighbours are averaged.
-    groups = np.array_split(order, max(1, min(12, len(order)) if smooth else len(order)))
-    centres = np.array([x[group].mean() if group.size else np.nan for group in groups])
-    curves = {
-        name: np.column_stack([part[:, g].sum(axis=1) / max(g.size, 1) for g in groups]) for name, part in parts.items()
-    }
+    groups = np.array_split(order, max(1, len(order) if result.exact else min(_BINS, len(order))))
+    shares = np.zeros((len(x), len(groups)))
+    for i, rows in enumerate(groups):
+        shares[rows, i] = weight[rows] / weight[rows].sum()
+    centres, curves = np.nan_to_num(x) @ shares, {name: part @ shares for name, part in parts.items()}
     marks = [_line(name, centres, Staged(curve)) for name, curve in curves.items()]
     return Axis(label, Staged(np.maximum(curves["error"].max(axis=1), 1e-300)[:, None] * [0, 1.05])), marks
 

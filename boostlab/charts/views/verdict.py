@@ -10,6 +10,7 @@ from boostlab.drawing.scene import Note, Paragraph, Scene, Table, Tile, number, 
 from boostlab.evaluation.compare import Comparison
 from boostlab.evaluation.plots import fold_chart, learning_chart
 
+_CAUTIONS_IN_A_TILE = 2
 _CAPTION = "Held-out means ± the spread over folds. The verdict tests all the stages, not the one shown."
 
 
@@ -24,10 +25,10 @@ def build(data: ViewData) -> Scene:
     )
     folds, table = fold_chart(result.folds, data.target, label), _table(result, data.target)
     tiles: list[Tile] = [folds, table, curve, loss_chart(data)]
-    if len(result.findings) == 1:
-        tiles = [_cautions(result, height=1), table, folds, curve]
+    if len(result.findings) > _CAUTIONS_IN_A_TILE:
+        tiles = [_cautions(result, height=2), table, folds]
     elif result.findings:
-        tiles = [_cautions(result, height=2), table, folds, curve, loss_chart(data)]
+        tiles = [_cautions(result, height=1), table, folds, curve]
     own = f"{data.target}: {result.sentences[data.target]} " if len(result.sentences) > 1 else ""
     return Scene(tiles, data.last, caption=own + _CAPTION)
 

@@ -20,7 +20,7 @@ from boostlab.names import unknown
 
 FORMATS = ("png", "svg", "pdf")
 _ANIMATION_FRAMES = 24
-_WIDTH, _ROW_HEIGHT = 10, 2.7  # inches
+_WIDTH, _CHART_HEIGHT = 10, 2.0  # inches
 
 
 class Still(Figure):
@@ -35,7 +35,7 @@ def figure(scene: Scene, stage: int, title: str = "", picked: int | None = None)
     tiles = [*scene.tiles, scene.scores] if scene.scores else scene.tiles
     places = _places(tiles, scene.columns)
     widths = [_WIDTH * (columns.stop - columns.start) / scene.columns for _, columns in places]
-    heights = [0.0] * max(rows.stop for rows, _ in places)
+    heights = [0.3] * max(rows.stop for rows, _ in places)
     for tile, (rows, _), width in zip(tiles, places, widths, strict=True):
         heights[rows] = [max(each, _height(tile, width) / tile.height) for each in heights[rows]]
     still = Still(figsize=(_WIDTH, sum(heights) + 0.7 * len(heights)), dpi=100, layout="constrained")
@@ -68,11 +68,7 @@ def _draw(axes: Axes, tile: Tile, stage: int, picked: int | None, width: float) 
 
 def _height(tile: Tile, width: float) -> float:
     """In inches, without the title and the axis."""
-    least = _ROW_HEIGHT - 0.7
-    if not isinstance(tile, Table | Note):
-        return least
-    needed = count_lines(tile, width) * LINE / 72
-    return needed if isinstance(tile, Table) and tile.wide else max(needed, least)
+    return count_lines(tile, width) * LINE / 72 if isinstance(tile, Table | Note) else _CHART_HEIGHT
 
 
 def _places(tiles: list[Tile], n_columns: int) -> list[tuple[slice, slice]]:
