@@ -41,7 +41,7 @@ class Preparation:
         self.offset = model.exposure_.offset(X) if model.exposure_ else np.zeros(len(self.Y))
         self.bases = raw_bases(model, model.base_, X)
         self.fold_bases = [self._bases_without(number) for number in range(len(folds.pairs))]
-        self.tested = np.concatenate([test for _, test in folds.pairs])
+        self.tested = folds.tested
         self.tested_bases = np.vstack([b[test] for b, (_, test) in zip(self.fold_bases, folds.pairs, strict=True)])
         sizes = np.abs(self.Y[self.tested] - self.tested_bases).mean(axis=0)
         self.units = np.where((sizes > 0) & (loss.link is IDENTITY), sizes, 1.0)  # what 1 in a correction stands for

@@ -21,8 +21,7 @@ from boostlab.boosting.model import StagedModel, forget_fit
 from boostlab.boosting.monotone import Monotone
 from boostlab.boosting.splits import Columns
 from boostlab.evaluation.bands.conformal import Bands
-from boostlab.evaluation.folds import make_folds
-from boostlab.evaluation.intervals import CrossValidation
+from boostlab.evaluation.folds import CV, make_folds
 from boostlab.evaluation.jobs import Progress, Tracker, track
 from boostlab.features.lineage import Feature, trace
 from boostlab.features.targets import TargetTransform
@@ -67,7 +66,7 @@ class BoostedRegressorCV(StagedModel):
     Examples
     --------
     >>> X = np.linspace(0, 6, 60)[:, None]
-    >>> model = BoostedRegressorCV("10 * x0", loss="auto", random_state=0).fit(X, 10 * X[:, 0] + np.sin(X[:, 0]))
+    >>> model = BoostedRegressorCV("10 * x0", random_state=0).fit(X, 10 * X[:, 0] + np.sin(X[:, 0]))
     >>> model.decompose([[1.5]]).round(2)
        base  correction  prediction
     0  15.0         1.0        16.0
@@ -85,12 +84,12 @@ class BoostedRegressorCV(StagedModel):
         self,
         base: BaseSpec = None,
         *,
-        loss: str = "ls",
+        loss: str = AUTO,
         quantile: float = 0.9,
         power: float = 1.5,
         exposure: ColumnName = None,
         monotone: Monotone = None,
-        cv: CrossValidation = 5,
+        cv: CV = 5,
         split: str | None = None,
         split_by: Columns = None,
         target_transformer: TargetTransform | None = None,

@@ -3,12 +3,11 @@
 from collections.abc import Iterable
 from functools import partial
 from numbers import Integral
-from typing import Protocol, Self, TypeAlias, runtime_checkable
+from typing import Protocol, Self, runtime_checkable
 
 import numpy as np
 import pandas as pd
 from sklearn.base import BaseEstimator, RegressorMixin, clone
-from sklearn.model_selection import BaseCrossValidator
 from sklearn.utils.validation import check_is_fitted
 
 from boostlab.aliases import Array, Seed, TableLike
@@ -17,12 +16,11 @@ from boostlab.boosting.regressor import BoostedRegressor
 from boostlab.boosting.splits import Columns
 from boostlab.evaluation.bands.conformal import Bands
 from boostlab.evaluation.contenders import predict_fold
-from boostlab.evaluation.folds import Folds, make_folds
+from boostlab.evaluation.folds import CV, Folds, make_folds
 from boostlab.evaluation.jobs import Progress, pulse, track
 from boostlab.loss.residual import Pinball
 from boostlab.seeds import draw_seed
 
-CrossValidation: TypeAlias = int | BaseCrossValidator | Iterable[tuple[Array, Array]]
 ENOUGH_ROWS, ENOUGH_GROUPS = 4000, 500  # so many held-out rows fix a 90% band's coverage to half a percent
 FOLD_ROWS = 500_000  # training rows, over all the folds
 
@@ -71,7 +69,7 @@ class BandedModel(RegressorMixin, BaseEstimator):
         self,
         model: StagedModel,
         *,
-        cv: CrossValidation = 5,
+        cv: CV = 5,
         split: str | None = None,
         split_by: Columns = None,
         n_jobs: int | None = None,

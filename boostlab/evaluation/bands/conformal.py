@@ -91,7 +91,7 @@ class Bands:
         residuals = np.column_stack([each.loss.deviance_residual(each.y, each.start) for each in misses])
         X = self.inputs.fit_transform(self._visible(sample.X), residuals, folds.splitter)
 
-        tested, clusters = np.concatenate([test for _, test in folds.pairs]), np.concatenate(folds.clusters())
+        tested, clusters = folds.tested, np.concatenate(folds.clusters())
         drawn, fitted = (np.random.default_rng(seed).permutation(n)[:MOST_ROWS] for n in (len(tested), len(X)))
         self.bands, self.extrapolations = [], []
         for j, (loss, miss) in enumerate(zip(losses, misses, strict=True)):
