@@ -18,6 +18,7 @@ from boostlab.evaluation.compare import Comparison
 
 BASE = "10 * a + 3 * b^2"
 NEW_ROWS = 2000
+FIRST_SEED = 1000  # the checks were developed on lower ones
 Line = list[str | int]
 
 
@@ -45,7 +46,7 @@ def simulate(
 def comparisons(family: Family, repeats: int) -> Iterator[tuple[Comparison, float]]:
     """Each table's comparison under default settings, and the checks' time over the verdict's own."""
     for seed in range(repeats):
-        table, stamps = family(np.random.default_rng(seed)), {}
+        table, stamps = family(np.random.default_rng(FIRST_SEED + seed)), {}
         model = BoostedRegressor(base="prior", loss=["lad", "auto"][seed % 2] if family is rare_events else "auto")
 
         def note(done: int, total: int, stamps: dict[int, float] = stamps) -> None:

@@ -206,7 +206,7 @@ class Comparison:
             if errors:
                 warnings.warn(f"The learning curve leaves out {size:,} rows. {errors[0]}", stacklevel=2)
             else:
-                rows.append([size, *map(self._mean_loss, found)])
+                rows.append([size, *(self._mean_loss(list(map(np.asarray, each))) for each in found)])
         rows.append([round(typical), *self.table.loc[[BASE, BOOSTED], "loss"]])
         return pd.DataFrame(rows, columns=["rows", BASE, BOOSTED])
 

@@ -71,13 +71,15 @@ def make_folds(
     sample, kept = checked_sample(X, y, sample_weight, accept_sparse=True)
     if groups is not None:
         groups = take(match_rows(groups, X, "groups"), kept)
-    if not isinstance(cv, int | Number) and split is None and split_by is None and groups is None:
+    if not isinstance(cv, Number) and split is None and split_by is None and groups is None:
         split = "shuffled"  # given folds are the user's choice, whatever dates the table has
     splitter = make_splitter(sample.X, split, split_by, groups, seed, sample.Y)
-    if isinstance(cv, int | Number):
-        return Folds(sample, splitter, splitter.folds(cv))
+    if isinstance(cv, int | np.integer):
+        return Folds(sample, splitter, splitter.folds(int(cv)))
     if isinstance(cv, str) or not (hasattr(cv, "split") or isinstance(cv, Iterable)):
-        raise ValueError(f"cv must be a number, a scikit-learn splitter or a list of (train, test) rows, not {cv!r}.")
+        raise ValueError(
+            f"cv must be a whole number, a scikit-learn splitter or a list of (train, test) rows, not {cv!r}."
+        )
     if hasattr(cv, "split"):
         units = None if groups is None and split_by is None else splitter.units
         pairs = _checked(cv.split(sample.X, sample.Y, units), len(sample.Y), None)

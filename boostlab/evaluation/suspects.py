@@ -128,7 +128,7 @@ class Suspects:
         numeric = {str(name).lower(): name for name, kind in self.kinds.items() if kind == "number"}
         parts = [numeric[part] for part in _DATE_PARTS if part in numeric]
         if len(parts) > 1 and ("year" in numeric or {"month", "day"} <= set(numeric)):
-            yield parts, sum(self.numbers[name] * 400.0**-place for place, name in enumerate(parts))
+            yield parts, 400.0 ** -np.arange(len(parts)) @ np.array([self.numbers[name] for name in parts])
         yield from (([name], self.numbers[name]) for name in numeric.values() if self._is_clock(name))
 
     def follows_row_order(self) -> bool:

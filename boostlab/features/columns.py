@@ -28,7 +28,12 @@ def check_cells(n_rows: int, n_columns: int, what: str, alternative: str) -> Non
 
 def as_frame(X: TableLike | sparse.sparray) -> pd.DataFrame:
     if isinstance(X, sparse.sparray | sparse.spmatrix):
-        check_cells(*X.shape, "The sparse input", "Use the default tree, or a learner object that takes sparse input.")
+        check_cells(
+            X.shape[0],
+            X.shape[1],
+            "The sparse input",
+            "Use the default tree, or a learner object that takes sparse input.",
+        )
         X = X.toarray()
     return X if isinstance(X, pd.DataFrame) else pd.DataFrame(X, copy=False)
 

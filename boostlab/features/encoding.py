@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 from scipy import sparse
-from sklearn.base import BaseEstimator, TransformerMixin
+from sklearn.base import BaseEstimator
 
 from boostlab.aliases import Array, TableLike
 from boostlab.features.categories import MAX_INDICATORS, Categories, fit_categories
@@ -17,7 +17,6 @@ from boostlab.features.columns import (
     as_frame,
     check_cells,
     column_kind,
-    column_labels,  # noqa: F401
     column_numbers,
     is_plain,
     unplain_positions,
@@ -28,6 +27,7 @@ from boostlab.features.identifiers import group_labels
 from boostlab.features.lineage import Feature, names_out
 
 Inputs: TypeAlias = TableLike | sparse.sparray
+Encoded: TypeAlias = Array | sparse.sparray
 MOST_COLUMNS, N_BINS = 100, 24  # for taking other columns' effects out of a category's
 
 
@@ -63,7 +63,7 @@ def depends_on_target(X: Inputs, splitter: Units | None = None) -> bool:
     return False
 
 
-class TableEncoder(TransformerMixin, BaseEstimator, auto_wrap_output_keys=None):
+class TableEncoder(BaseEstimator):  # without TransformerMixin, so that no global setting turns its output into a frame
     """Numbers for any learner.
 
     Text becomes indicators or, with many values, the mean of y for each. Dates become calendar parts and a time. A
@@ -96,7 +96,7 @@ class TableEncoder(TransformerMixin, BaseEstimator, auto_wrap_output_keys=None):
         sample_weight: Array | None = None,
         splitter: Units | None = None,
         curvature: Array | None = None,
-    ) -> Array:
+    ) -> Encoded:
         """Fit, and encode the training rows out of fold, so that they differ a little from `transform`'s.
 
         `y` is what the base misses, with a column per target. Under a link, pass the pseudo-residuals with their
@@ -128,7 +128,7 @@ class TableEncoder(TransformerMixin, BaseEstimator, auto_wrap_output_keys=None):
         self._measure(values)
         return self._finish(values)
 
-    def transform(self, X: Inputs) -> Array:
+    def transform(self, X: Inputs) -> Encoded:
         return X if self._keeps_sparse(X) and not self.plans_ else self._finish(self._numbers(as_frame(X)))
 
     def derive(self, inputs: Sequence[Feature]) -> list[Feature]:

@@ -133,7 +133,7 @@ def _outputs(step: BaseEstimator, inputs: Sequence[Feature]) -> Sequence[Feature
 
 
 def _product(inputs: Sequence[Feature], powers: np.ndarray) -> Feature:
-    factors = [(inputs[j], powers[j]) for j in np.flatnonzero(powers)]
+    factors = [(each, power) for each, power in zip(inputs, powers, strict=True) if power]
     if powers.sum() == 1:
         return factors[0][0]
     name = " × ".join(each.name if power == 1 else f"{each.name}^{power}" for each, power in factors)

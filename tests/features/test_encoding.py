@@ -60,6 +60,8 @@ def test_blank_dates_and_words_among_them():
     X = pd.DataFrame({"day": [*pd.date_range("2021", periods=400).astype(str), None, "unknown"]})
     assert encoded(X).isna().sum().tolist() == [2, 2, 2]
     assert np.isfinite(TableEncoder().fit_transform(X, np.arange(402))).all()
+    for blank in (None, np.nan, pd.NaT, ""):
+        assert np.isnan(for_trees().fit(X).transform(pd.DataFrame({"day": [blank]}))).all()
     assert [column_kind(pd.Series(each)) for each in (["2020", "2021"], ["2020-01-01", "lot 7"])] == ["text", "text"]
 
 
