@@ -171,13 +171,31 @@ def _copies(X: Table, Y: Array | None) -> Array:
     if sparse.issparse(X):  # equal rows have equal products with a random vector, and others almost never do
         X = X @ np.random.default_rng(0).random((X.shape[1], 1))
     parts = [pd.DataFrame(part, copy=False) for part in (X, Y) if part is not None]
-    if not any(part.iloc[:, -1].is_unique for part in parts):
-        units, distinct = pd.factorize(
-            sum(hash_pandas_object(part, index=False).to_numpy() * (1 + 2 * i) for i, part in enumerate(parts))
-        )
-        if len(distinct) >= max(20, X.shape[0] / 10):  # with fewer, the values are so coarse that rows agree by chance
-            return np.asarray(units)
-    return np.arange(X.shape[0])
+    rows = np.arange(X.shape[0])
+    if any(part.iloc[:, -1].is_unique for part in parts):
+        return rows
+    table = pd.concat([part.reset_index(drop=True) for part in parts], axis=1, ignore_index=True)
+    units, distinct = pd.factorize(hash_pandas_object(table, index=False))
+    is_coarse = len(distinct) < max(20, len(rows) / 10)
+    return rows if len(distinct) == len(rows) or is_coarse or _agree_by_chance(table, units) else np.asarray(units)
+
+
+def _agree_by_chance(table: pd.DataFrame, units: Array) -> bool:
+    """Whether equal rows are separate trials: rows also often agree in all but one column of few values, such as y.
+
+    To hold those out together would leave only the rows that disagree with them, and hide a real gain.
+    """
+    sizes = np.bincount(units)
+    if np.mean(sizes == 1) < 0.05:  # nearly every row repeats, as in a table that was pasted twice
+        return False
+    codes = [pd.factorize(column)[0] for _, column in table.items()]
+    keys = np.random.default_rng(0).integers(2**62, size=len(codes))
+    whole = sum(each * key for each, key in zip(codes, keys, strict=True))
+    n_repeats = len(units) - len(sizes)
+    return any(
+        each.max() < len(sizes) / 5 and n_repeats < 0.9 * (len(units) - len(pd.unique(whole - each * key)))
+        for each, key in zip(codes, keys, strict=True)
+    )
 
 
 def _columns(X: Table, names: tuple[ColumnName, ...]) -> pd.DataFrame:

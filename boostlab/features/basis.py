@@ -185,5 +185,6 @@ class PolynomialBasis(PolynomialFeatures):
             raise ValueError(
                 f"{what} has {self.n_output_features_:,} features; the limit is {MAX_POLYNOMIAL_FEATURES:,}. {advice}"
             )
-        check_cells(np.shape(X)[0], self.n_output_features_, what, advice)
+        n_rows = X.shape[0] if isinstance(X, np.ndarray | pd.DataFrame) else 1
+        check_cells(n_rows, self.n_output_features_, what, advice)
         return self
