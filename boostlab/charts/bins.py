@@ -75,8 +75,10 @@ class Outcomes:
     exposure: Array
     is_share: bool  # whether y lies from 0 to 1
 
-    def rates(self, bins: Bins, values: Array) -> Array:
-        return _ratio(bins.sums(self.weight * values), bins.sums(self.weight * self.exposure))
+    def rates(self, bins: Bins, *values: Array) -> Array:
+        """A row of rates for each of `values`."""
+        size = bins.sums(self.weight * self.exposure)
+        return np.array([_ratio(bins.sums(self.weight * each), size) for each in values])
 
     def observed(self, bins: Bins) -> tuple[Array, Array, Array]:
         """Each bin's rate, and the ends of its confidence interval.
@@ -97,7 +99,7 @@ class Outcomes:
 
     def _event_size(self, bins: Bins, rate: Array, size: Array) -> Array:
         """The variance of each bin's total, over the variance that it would have if it counted single events."""
-        offset = np.append(rate - self.rates(bins, self.base), 0)[bins.codes]
+        offset = np.append(rate - _ratio(bins.sums(self.weight * self.base), size), 0)[bins.codes]
         scatter = bins.sums((self.weight * (self.y - self.base - offset * self.exposure)) ** 2)
         counting = size * rate * (1 - rate if self.is_share else 1)
         is_known = (counting > 0) & (scatter > 0)

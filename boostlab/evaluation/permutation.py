@@ -55,10 +55,13 @@ class Permutation:
         scratch = self.inputs.copy() if isinstance(self.inputs, np.ndarray) else None
         for i, column in enumerate(columns):
             derived = self.derived.get(column, [])
-            if self.reads[:, derived].any():
-                is_own = scratch is not None and all(len(self.sources[k]) == 1 for k in derived)
-                sums = self._moving(derived, scratch) if is_own else self._encoding_again(column, derived)
-                rises[:, i] = self._losses(sums) - self.intact
+            if not self.reads[:, derived].any():
+                continue
+            if scratch is not None and all(len(self.sources[k]) == 1 for k in derived):
+                sums = self._moving(derived, scratch)
+            else:
+                sums = self._encoding_again(column, derived)
+            rises[:, i] = self._losses(sums) - self.intact
         return rises
 
     def _moving(self, derived: list[int], scratch: Array) -> Array:
@@ -106,14 +109,11 @@ class Permutation:
 
     def _slopes(self) -> Array | None:
         """By segment and column, if every learner is linear."""
-        if not all(isinstance(each, _LINEAR) for each in self.expansion.learners):
+        linear = [each.coef_ for each in self.expansion.learners if isinstance(each, _LINEAR)]
+        if not linear or len(linear) < len(self.expansion):
             return None
-        slopes = np.zeros(self.reads.shape)
-        terms = list(zip(self.expansion.learners, self.expansion.steps, strict=True))
-        for row, (start, stop) in zip(slopes, self.segments, strict=True):
-            for learner, step in terms[start:stop]:
-                row += step * learner.coef_
-        return slopes
+        slopes = np.array(linear) * np.array(self.expansion.steps)[:, None]
+        return np.array([slopes[start:stop].sum(axis=0) for start, stop in self.segments])
 
 
 def _columns_read(learner: Predictor) -> Iterator[Array | slice]:

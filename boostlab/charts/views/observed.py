@@ -4,10 +4,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from boostlab.aliases import ColumnName
 from boostlab.charts.bins import CONFIDENCE, Bins, Outcomes, along_column
 from boostlab.charts.view_data import SIDE_COLOURS, ViewData
 from boostlab.drawing.axes import limits
-from boostlab.drawing.scene import Array, Axis, Chart, Mark, Staged, Values
+from boostlab.drawing.scene import Array, Axis, Chart, Mark, Staged
 from boostlab.experiment.problem import SIDES
 from boostlab.features.columns import column_kind
 from boostlab.loss.deviance import LogLoss
@@ -57,42 +58,56 @@ def calibration_chart(data: ViewData) -> Chart:
 def _calibration(side: _Side, prediction: Array) -> tuple[Array, ...]:
     rates = prediction / side.outcomes.exposure
     bins = Bins.of_equal_size(rates, side.n_bins, _TIE)
-    return side.outcomes.rates(bins, prediction), *side.outcomes.observed(bins)
+    return side.outcomes.rates(bins, prediction)[0], *side.outcomes.observed(bins)
 
 
 def column_chart(data: ViewData) -> Chart:
     """The held-out rows, if there are any, in bins of one column."""
-    side, problem, name = _sides(data)[-1], data.run.problem, data.against
+    side, name = _sides(data)[-1], data.against
+    return _by_column(data, side, name, f"By {name}", "boosted")
+
+
+def rival_chart(data: ViewData, name: ColumnName, prediction: Array, title: str) -> Chart:
+    """The plotted rows in bins of one column, with the base and another model's `prediction` of them."""
+    rows, base = data.run.rows, data.predictions.at(0)
+    side = _Side("observed", "blue", rows, _outcomes(data, rows, base), [base, prediction])
+    return _by_column(data, side, name, title, "suggested", by_stage=False)
+
+
+def _by_column(data: ViewData, side: _Side, name: ColumnName, title: str, label: str, by_stage: bool = True) -> Chart:
+    problem = data.run.problem
     column = problem.frame[name].iloc[problem.positions[side.rows]]
     bins, x, x_axis = along_column(column, problem.titled(name), side.n_bins)
     observed, low, high = side.outcomes.observed(bins)
-    expected = np.array([side.outcomes.rates(bins, prediction) for prediction in side.predictions])
+    expected = side.outcomes.rates(bins, *side.predictions)
     kept = np.isfinite(observed)
     x, observed, low, high, expected = (each[..., kept] for each in (x, observed, low, high, expected))
     kind = "points" if column_kind(column) == "text" or len(x) == 1 else "line"
-    base: dict[str, Values] = {"x": x, "y": expected[0]}
     marks = [
         Mark("whiskers", {"x": x, "y": low, "y2": high}, side.colour),
         Mark("points", {"x": x, "y": observed}, side.colour, side.name, size=1.3),
-        Mark(kind, base, "muted", "base", dashed=kind == "line", hollow=kind == "points"),
-        Mark(kind, {"x": x, "y": Staged(expected)}, "ink", "boosted"),
+        Mark(kind, {"x": x, "y": expected[0]}, "muted", "base", dashed=kind == "line", hollow=kind == "points"),
+        Mark(kind, {"x": x, "y": Staged(expected) if by_stage else expected[-1]}, "ink", label),
     ]
-    return Chart(f"By {name}", x_axis, Axis(_label(data, "Mean"), _span(low, high, expected)), marks)
+    return Chart(title, x_axis, Axis(_label(data, "Mean"), _span(low, high, expected)), marks)
 
 
 def _sides(data: ViewData) -> list[_Side]:
-    run, problem = data.run, data.run.problem
-    rows = run.binned_rows
-    weight = np.ones(len(rows)) if problem.weight is None else problem.weight[rows]
-    exposure = run.model.exposure_.values(problem.X.iloc[rows]) if run.model.exposure_ else np.ones(len(rows))
-    first_held_out = np.searchsorted(rows, problem.n_train)
-    is_share = data.loss.high == 1 if data.has_link else choose_loss(problem.Y[:, data.j]) == LogLoss.name
-    sides, parts = [], (slice(first_held_out), slice(first_held_out, None))
-    for name, colour, part in zip(SIDES, SIDE_COLOURS, parts, strict=True):
-        predictions = [record.predictions[part, data.j] for record in data.records]
-        outcomes = Outcomes(problem.Y[rows[part], data.j], predictions[0], weight[part], exposure[part], is_share)
-        sides.append(_Side(name, colour, rows[part], outcomes, predictions))
-    return [side for side in sides if len(side.rows)]
+    rows, sides = data.run.binned_rows, []
+    n_train = np.searchsorted(rows, data.run.problem.n_train)
+    for name, colour, part in zip(SIDES, SIDE_COLOURS, (slice(n_train), slice(n_train, None)), strict=True):
+        if len(rows[part]):
+            predictions = [record.predictions[part, data.j] for record in data.records]
+            sides.append(_Side(name, colour, rows[part], _outcomes(data, rows[part], predictions[0]), predictions))
+    return sides
+
+
+def _outcomes(data: ViewData, rows: Array, base: Array) -> Outcomes:
+    problem, ones = data.run.problem, np.ones(len(rows))
+    y = problem.Y[:, data.j]
+    weight, exposure = (ones if each is None else each[rows] for each in (problem.weight, problem.exposure))
+    is_share = data.loss.high == 1 if data.has_link else choose_loss(y) == LogLoss.name
+    return Outcomes(y[rows], base, weight, exposure, is_share)
 
 
 def _label(data: ViewData, prefix: str) -> str:

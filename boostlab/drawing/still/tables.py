@@ -5,7 +5,7 @@ import textwrap
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.lines import Line2D
-from matplotlib.transforms import Affine2D, ScaledTranslation, Transform, blended_transform_factory
+from matplotlib.transforms import Affine2D, BboxTransformTo, ScaledTranslation, Transform, blended_transform_factory
 
 from boostlab.drawing.scene import Note, Table
 from boostlab.drawing.still.style import FONT_SIZE, LETTERS_PER_INCH, LINE, PALETTE, cut, length
@@ -70,8 +70,8 @@ def _fitted(rows: list[list[str]], room: float) -> list[list[str]]:
 def _by_line(axes: Axes) -> Transform:
     """Hide the axes. In this transform x is a share of their width, and y counts lines down from their top."""
     axes.set_axis_off()
-    down = Affine2D().scale(1, -LINE / 72) + axes.figure.dpi_scale_trans + ScaledTranslation(0, 1, axes.transAxes)
-    return blended_transform_factory(axes.transAxes, down)
+    down = Affine2D().scale(1, -LINE / 72) + axes.figure.dpi_scale_trans
+    return blended_transform_factory(axes.transAxes, down + ScaledTranslation(0, 1, BboxTransformTo(axes.bbox)))
 
 
 def _write(
