@@ -5,12 +5,12 @@ from functools import cached_property
 
 import numpy as np
 
-from boostlab.aliases import ColumnName
 from boostlab.drawing.axes import around_zero, column_axis
 from boostlab.drawing.scene import Array, Axis, Mark, Staged, Values
 from boostlab.experiment.pins import Pin
 from boostlab.experiment.problem import SIDES
 from boostlab.experiment.run import Record, Run
+from boostlab.experiment.source import Column
 from boostlab.loss.base import Loss
 from boostlab.loss.links import IDENTITY
 
@@ -23,9 +23,9 @@ class ViewOptions:
     """The viewer's choices, none of which needs a refit. A column of None is chosen for them."""
 
     view: str = "overview"
-    shown_target: ColumnName = None
-    against: ColumnName = None
-    second: ColumnName = None
+    shown_target: Column | None = None
+    against: Column | None = None
+    second: Column | None = None
     zoom: bool = False
     row: int | None = None  # the ringed row's position among the plotted rows
 
@@ -55,11 +55,10 @@ class ViewData:
     @property
     def j(self) -> int:
         """The shown target's position."""
-        targets = self.run.problem.targets
-        return targets.index(self.options.shown_target) if self.options.shown_target in targets else 0
+        return next((j for j, name in enumerate(self.run.problem.targets) if name == self.options.shown_target), 0)
 
     @property
-    def target(self) -> ColumnName:
+    def target(self) -> Column:
         return self.run.problem.targets[self.j]
 
     @property
@@ -70,7 +69,7 @@ class ViewData:
     def has_link(self) -> bool:
         return self.loss.link is not IDENTITY
 
-    def of_target(self, target: ColumnName) -> "ViewData":
+    def of_target(self, target: Column) -> "ViewData":
         if target == self.target:
             return self
         other = replace(self, options=replace(self.options, shown_target=target))
@@ -115,23 +114,24 @@ class ViewData:
         return Axis(label, around_zero(self.drawn_residuals, self.options.zoom))
 
     @cached_property
-    def inputs(self) -> list[ColumnName]:
+    def inputs(self) -> list[Column]:
         """The inputs. Columns that are bases come last, led by this target's, and the exposure after them."""
         bases = [base if isinstance(base, str | int) else None for base in self.run.settings.base]
         own, exposure = bases[min(self.j, len(bases) - 1)], self.run.model.exposure
         return sorted(self.run.problem.X.columns, key=lambda name: (name == exposure, name in bases, name != own))
 
     @property
-    def against(self) -> ColumnName:
-        return self.options.against if self.options.against in self.run.problem.frame.columns else self.inputs[0]
+    def against(self) -> Column:
+        chosen = self.options.against
+        return chosen if chosen is not None and chosen in self.run.problem.frame.columns else self.inputs[0]
 
     @property
-    def second(self) -> ColumnName:
+    def second(self) -> Column | None:
         if self.options.second in self.run.problem.frame.columns:
             return self.options.second
         return next((name for name in self.inputs if name != self.against), None)
 
-    def column(self, name: ColumnName) -> tuple[Array, Axis]:
+    def column(self, name: Column) -> tuple[Array, Axis]:
         """The plotted rows' positions along a column of the table, and its axis."""
         problem = self.run.problem
         return column_axis(problem.frame[name].iloc[problem.positions[self.run.rows]], problem.titled(name))

@@ -2,14 +2,13 @@
 
 import pandas as pd
 
-from boostlab.aliases import ColumnName
 from boostlab.charts.view_data import ViewData
 from boostlab.charts.views.fit import fit_chart
 from boostlab.charts.views.overview import residual_chart
 from boostlab.drawing.scene import RowDetails, Scene, Table
 from boostlab.experiment.problem import SIDES
 from boostlab.experiment.run import Run
-from boostlab.experiment.source import Source
+from boostlab.experiment.source import Column, Source
 from boostlab.features.columns import column_kind
 
 _MAX_COLUMNS = 100
@@ -36,7 +35,7 @@ def preview(source: Source, run: Run | None = None) -> Table:
     return Table(title, ["", *map(str, frame.columns)], body, wide=True)
 
 
-def _role(name: ColumnName, run: Run) -> str:
+def _role(name: Column, run: Run) -> str:
     problem = run.problem
     if name in problem.targets:
         return "target"

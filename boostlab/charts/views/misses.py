@@ -2,7 +2,6 @@
 
 import numpy as np
 
-from boostlab.aliases import ColumnName
 from boostlab.charts.bins import along_column
 from boostlab.charts.view_data import ZERO, ViewData
 from boostlab.charts.views.overview import histogram
@@ -10,6 +9,7 @@ from boostlab.charts.views.pending import pending
 from boostlab.drawing.axes import around_zero, category_axis, from_zero, limits, sampled
 from boostlab.drawing.scene import Axis, Chart, Mark, Note, Scene, Staged, Tile, Values, number
 from boostlab.experiment.problem import SIDES
+from boostlab.experiment.source import Column
 from boostlab.loss.links import LOG
 from boostlab.loss.measure import judge
 
@@ -36,7 +36,7 @@ def build(data: ViewData) -> Scene:
     return Scene(tiles, data.last, columns=2 if len(tiles) <= 4 else 3, caption=caption)
 
 
-def _ranked(data: ViewData) -> list[ColumnName]:
+def _ranked(data: ViewData) -> list[Column]:
     """The viewer's column, and then the inputs that matter most."""
     rise, names = data.run.studies.get("importances"), data.inputs
     if isinstance(rise, np.ndarray):

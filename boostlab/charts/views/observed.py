@@ -4,12 +4,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from boostlab.aliases import ColumnName
 from boostlab.charts.bins import CONFIDENCE, Bins, Outcomes, along_column
 from boostlab.charts.view_data import SIDE_COLOURS, ViewData
 from boostlab.drawing.axes import limits
 from boostlab.drawing.scene import Array, Axis, Chart, Mark, Staged
 from boostlab.experiment.problem import SIDES
+from boostlab.experiment.source import Column
 from boostlab.features.columns import column_kind
 from boostlab.loss.deviance import LogLoss
 from boostlab.loss.losses import choose_loss
@@ -67,14 +67,14 @@ def column_chart(data: ViewData) -> Chart:
     return _by_column(data, side, name, f"By {name}", "boosted")
 
 
-def rival_chart(data: ViewData, name: ColumnName, prediction: Array, title: str) -> Chart:
+def rival_chart(data: ViewData, name: Column, prediction: Array, title: str) -> Chart:
     """The plotted rows in bins of one column, with the base and another model's `prediction` of them."""
     rows, base = data.run.rows, data.predictions.at(0)
     side = _Side("observed", "blue", rows, _outcomes(data, rows, base), [base, prediction])
     return _by_column(data, side, name, title, "suggested", by_stage=False)
 
 
-def _by_column(data: ViewData, side: _Side, name: ColumnName, title: str, label: str, by_stage: bool = True) -> Chart:
+def _by_column(data: ViewData, side: _Side, name: Column, title: str, label: str, by_stage: bool = True) -> Chart:
     problem = data.run.problem
     column = problem.frame[name].iloc[problem.positions[side.rows]]
     bins, x, x_axis = along_column(column, problem.titled(name), side.n_bins)

@@ -1,9 +1,9 @@
 """The score table under every view."""
 
-from boostlab.aliases import ColumnName
 from boostlab.charts.view_data import ViewData
 from boostlab.drawing.scene import Staged, Table, number
 from boostlab.experiment.problem import SIDES, Problem
+from boostlab.experiment.source import Column
 
 _FOR_MEASUREMENTS = ("mae", "mse", "rmse", "r2", "ev")
 _FOR_OUTCOMES = (
@@ -33,6 +33,6 @@ def score_table(data: ViewData) -> Table:
     return Table("", header, body, Staged(scores.reshape(len(scores), -1), exact=True), paired=True, wide=True)
 
 
-def _row_name(problem: Problem, target: ColumnName, side: str) -> str:
+def _row_name(problem: Problem, target: Column, side: str) -> str:
     name = side.capitalize()
     return f"{name}, {problem.titled(target)}" if len(problem.targets) > 1 else problem.titled(target, name)

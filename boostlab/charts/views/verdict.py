@@ -2,13 +2,13 @@
 
 import pandas as pd
 
-from boostlab.aliases import ColumnName
 from boostlab.charts.view_data import ViewData
 from boostlab.charts.views.overview import loss_chart
 from boostlab.charts.views.pending import pending
 from boostlab.drawing.scene import Note, Paragraph, Scene, Table, Tile, number, text_table
 from boostlab.evaluation.compare import Comparison
 from boostlab.evaluation.plots import fold_chart, learning_chart
+from boostlab.experiment.source import Column
 
 _CAUTIONS_IN_A_TILE = 2
 _CAPTION = "Held-out means ± the spread over folds. The verdict tests all the stages, not the one shown."
@@ -38,7 +38,7 @@ def _cautions(result: Comparison, height: int) -> Note:
     return Note("Before you trust this", paragraphs=paragraphs, height=height)
 
 
-def _table(result: Comparison, target: ColumnName) -> Table:
+def _table(result: Comparison, target: Column) -> Table:
     """The loss that was judged comes first."""
     folds = result.folds[result.folds["target"] == target].groupby("model", sort=False)
     cells = {
