@@ -149,6 +149,6 @@ def test_a_row_that_the_base_cannot_take_is_blank_with_the_reason():
 def test_a_blank_in_a_text_input_is_a_blank_in_new_rows_too(tmp_path):
     rows = "".join(f"{('red', 'blue', 'NA')[i % 3]},{5 * (i % 3)}\n" for i in range(30))
     (path := tmp_path / "paint.csv").write_text(f"colour,y\n{rows}")
-    result = Lab(path, n_stages=1, learning_rate=1).predict(path)
+    result = Lab(path, loss="ls", n_stages=1, learning_rate=1).predict(path)
     assert set(result["outside_training_range"]) == {""}
     assert_allclose(result["prediction"], result["y"], atol=1e-6)
