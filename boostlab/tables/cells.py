@@ -1,5 +1,6 @@
 """Work on a whole column of cells at once."""
 
+import unicodedata
 from collections.abc import Callable, Sequence, Set
 from concurrent.futures import ThreadPoolExecutor
 from typing import TypeAlias, TypeVar
@@ -21,10 +22,15 @@ def matches(cells: Cells, pattern: str) -> Cells:
     return pc.match_substring_regex(cells, f"^(?:{pattern})$")
 
 
+def only(cells: Cells, kept: Cells) -> Cells:
+    """The cells, with null for those not kept. Not by `if_else`, which in Arrow 18 garbles a slice of text."""
+    return cells.filter(pc.if_else(kept, True, None), null_selection_behavior="emit_null")
+
+
 def without(cells: Cells, marks: Set[str]) -> Cells:
     """The cells, with null for each of the marks."""
     marked = pc.is_in(cells, pa.array(sorted(marks), cells.type))
-    return pc.if_else(marked, None, cells) if pc.any(marked).as_py() else cells
+    return only(cells, pc.invert(marked)) if pc.any(marked).as_py() else cells
 
 
 def tidy(cells: Cells, missing: Set[str] = MISSING_VALUE) -> Cells:
@@ -44,9 +50,18 @@ def sample_of(cells: Cells) -> Cells:
     return sample if len(sample) >= 50 else tidy(cells).drop_null()
 
 
+def composed(text: Cells) -> Cells:
+    """Text with each accented letter as one character. macOS may store two, which would make another category."""
+    if pc.all(pc.string_is_ascii(text), min_count=0).as_py():
+        return text
+    distinct = pc.unique(text).drop_null()
+    spelled = pa.array([unicodedata.normalize("NFC", cell) for cell in distinct.to_pylist()], text.type)
+    return pc.take(spelled, pc.index_in(text, distinct))
+
+
 def to_series(values: Cells) -> pd.Series:
     if values.type == pa.string():
-        return values.to_pandas()
+        return composed(values).to_pandas()
     return pd.Series(np.require(values.to_numpy(), requirements="W"), copy=False)  # Arrow may lend a read-only view
 
 

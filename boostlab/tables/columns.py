@@ -13,11 +13,11 @@ from pandas.api.types import infer_dtype
 
 from boostlab.tables import dates, numbers, spellings
 from boostlab.tables.advice import MOST_LISTED, Choice, OptionNeeded, leaving_out
-from boostlab.tables.cells import Cells, first, in_parallel, matches, sample_of, tidy, to_series, without
+from boostlab.tables.cells import Cells, first, in_parallel, matches, only, sample_of, tidy, to_series, without
 from boostlab.tables.grid import Grid
 from boostlab.tables.layout import unique_names
 
-_MARKED_NUMBER = f"(?:{spellings.ANY_NUMBER})(?:{spellings.FOOTNOTE})?"
+_MARKED_NUMBER = f"(?:{spellings.ANY_NUMBER})(?:{spellings.FOOTNOTE})?|{spellings.DEBIT}"
 _CALENDAR = re.compile(r"year|yr|yy|month|mo|mon|mm|week|day|dd|doy|hour|hr|hh|minute|min|second|sec|ss", re.IGNORECASE)
 
 Convention = TypeVar("Convention", str, bool)  # a decimal mark, or whether the day comes first
@@ -171,13 +171,13 @@ class _Column:
     def _fractions(self, cells: Cells, plain: Cells | None) -> Cells:
         """The numbers under the column's decimal mark. A workbook's own numbers always have a point."""
         stored = self.grid.stored.get(self.position)
-        typed = cells if stored is None else pc.if_else(stored, None, cells)
+        typed = cells if stored is None else only(cells, pc.invert(stored))
         mark = self.options.decimal_mark or self._decimal_mark(typed, plain is not None)
         if mark == "." and plain is not None:
             return plain
         values = numbers.read(typed, mark)
         if stored is not None:
-            values = pc.coalesce(values, numbers.plain(pc.if_else(stored, cells, None)))
+            values = pc.coalesce(values, numbers.plain(only(cells, stored)))
         kind, other = ("numbers", ",") if mark == "." else ("numbers with a decimal comma", ".")
         if values.null_count > cells.null_count and numbers.read(typed, other).null_count == typed.null_count:
             return self._checked(
@@ -281,6 +281,6 @@ class _Column:
             choices.append(leaving_out(lines))
         choices.append(Choice({"text_columns": [self.name]}, "to keep the column as text"))
         if self.grid.may_hold_names(index):
-            choices.append(Choice({"header": lines[0]}, "if the names are there"))
+            choices.insert(0, Choice({"header": lines[0]}, "if the names are there"))
         place = f"{self.grid.place(index, self.position)} (data row {index + 1})".replace(") (", ", ")
         raise OptionNeeded(f"Column {self.name!r} holds {kind}, but {place} has {words[0][:80]!r}.", *choices)

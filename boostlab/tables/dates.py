@@ -10,7 +10,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from boostlab.tables.cells import Cells, first, matches
+from boostlab.tables.cells import Cells, first, matches, only
 from boostlab.tables.spellings import DATE_PARTS, DURATION
 
 _SURE = ("%Y %m %d", "%d %b %Y", "%d %b %y", "%b %d %Y", "%Y %b %d", "%b %Y", "%Y %m", "%Y%m%d")
@@ -51,7 +51,7 @@ def formatted(cells: Cells, date_format: str) -> Cells:
 
 def durations(cells: Cells) -> Cells:
     """Times of day count from midnight. Null where a cell is neither."""
-    text = pc.replace_substring_regex(pc.if_else(matches(cells, DURATION), cells, None), r",(\d)", r".\1")
+    text = pc.replace_substring_regex(only(cells, matches(cells, DURATION)), r",(\d)", r".\1")
     return pa.chunked_array([pa.array(pd.to_timedelta(text.to_pandas(), errors="coerce"))]).cast(_SPAN, safe=False)
 
 

@@ -38,7 +38,8 @@ def read_delimited(data: bytes, options: Options) -> Grid:
     layout = Layout(Head(_ragged_rows("".join(head).encode(), sep), options, head, spaced=sep == WHITESPACE))
     if encoding == "cp1252" and not options.encoding:
         layout.notes.append("Read the text as Western European. The reading option encoding= names another.")
-    tables, misfits, lines = [], {}, 0
+    misfits: dict[int, list[str]] = {}
+    tables, lines = [], 0
     for table, others in in_parallel(lambda block: _split(block, sep, layout.width), _blocks(data)):
         misfits |= {lines + line: cells for line, cells in others.items()}
         tables.append(table)

@@ -46,8 +46,11 @@ class Grid:
 
     def may_hold_names(self, index: int) -> bool:
         head = self.layout.head
-        opens = index == 0 or self._follows_gap(index)
-        return opens and any(row.line == self.lines[index] and head.is_names(row) for row in head.rows[:-1])
+        opens = not self.layout.header or self._follows_gap(index)
+        rows = [row for row in head.rows[:-1] if row.line == self.lines[index] and head.is_names(row)]
+        if index == 0 and self.layout.header:  # right under the names, one word is just a stray
+            return any(len(set(head.words(head.measured(row.cells)))) > 1 or len(row.cells) == 1 for row in rows)
+        return opens and bool(rows)
 
     def _follows_gap(self, index: int) -> bool:
         return self.lines[index] - self.lines[index - 1] > self.layout.head.spacing
@@ -86,8 +89,10 @@ class Grid:
 
     def _repeated_names(self) -> np.ndarray:
         """Files that were joined, or that a logger went on with, have their names and units again."""
-        repeated = np.zeros(len(self.lines), bool)
-        for row in self.layout.headings if self.layout.head.numeric else ():
+        head, repeated = self.layout.head, np.zeros(len(self.lines), bool)
+        for row in self.layout.headings:
+            if not head.words(head.measured(row.cells)):  # names such as 0, 1 may also be a row of data
+                continue
             same = np.ones(len(self.lines), bool)
             for cell, column in zip(row.cells, self.columns, strict=False):
                 if same.any():

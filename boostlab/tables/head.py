@@ -3,11 +3,11 @@
 from bisect import bisect
 from collections import Counter
 from collections.abc import Iterable, Sequence
-from itertools import accumulate, pairwise
+from itertools import accumulate, pairwise, takewhile
 from typing import NamedTuple
 
 from boostlab.tables.options import Options
-from boostlab.tables.spellings import DESCRIPTION, MISSING_VALUE, PADDING, RULE, UNIT, is_comment, is_value
+from boostlab.tables.spellings import DESCRIPTION, MARKER, MISSING_VALUE, PADDING, RULE, UNIT, is_comment, is_value
 
 HEAD_ROWS = 1000
 
@@ -62,6 +62,15 @@ class Head:
         self.used = [j for j, column in enumerate(columns) if 2 * sum(map(bool, column)) >= len(column)]
         counts = [(sum(map(is_value, column)), len(self.words(column))) for column in columns]
         self.numeric = [j for j, (values, words) in enumerate(counts) if values >= max(words, 1)]
+        self.preamble = self._preamble() if options.header in ("auto", False) else []
+        self.rows = self.rows[len(self.preamble) :]
+
+    def _preamble(self) -> list[Row]:
+        """Settings that a line such as "[Data]" closes. They may have as many fields as the table."""
+        above = list(takewhile(lambda row: row.line < self.body[0].line and not self.is_data(row), self.rows))
+        markers = [count for count, row in enumerate(above, 1) if MARKER.fullmatch(" ".join(row.cells).strip())]
+        preamble = above[: max(markers, default=0)]
+        return preamble if any(is_value(cell) for row in preamble for cell in row.cells) else []
 
     def _find_body(self) -> None:
         table = [row for row in self.rows if type(self.options.header) is not int or row.line > self.options.header]
@@ -118,6 +127,12 @@ class Head:
 
     def is_subheading(self, row: Row) -> bool:
         """Whether a row describes the columns: by their units, formats or statistics, or with dashes for none."""
+        measured = self.measured(row.cells)
+        if len(row.cells) < 2 or not any(measured) or any(map(is_value, row.cells)):
+            return self.is_units(row)
         others = [cell for j, cell in enumerate(row.cells) if j not in self.numeric or not UNIT.fullmatch(cell)]
-        described = all(map(DESCRIPTION.fullmatch, filter(None, others))) and any(self.measured(row.cells))
-        return (described and len(row.cells) > 1) or self.is_units(row)
+        described = all(map(DESCRIPTION.fullmatch, filter(None, others)))
+        if not self.words(measured):  # with only dashes for its measurements, a row that has a label is data
+            return (described and not self.words(row.cells)) or self.is_units(row)
+        unlabelled = not row.cells[0] and 0 in self.used
+        return described or unlabelled or self.is_units(row)

@@ -50,6 +50,7 @@ def _likely_header(head: Head) -> Row | None:
     # A row of several words just above the data is names that do not match, rather than a title.
     near = [row for row in plain[-1:] if data.line - row.line <= head.spacing and len(row.cells) != head.width]
     others = [row for row in plain if head.is_names(row) or (row in near and len(head.words(row.cells)) > 1)]
+    others = [row for row in others if not (head.spaced and row.cells[-1].endswith("."))]
     return _best(head, _last_block(head, others)) if others else None
 
 
@@ -89,7 +90,10 @@ def _is_commented_names(head: Head, row: Row, data: Row) -> bool:
 def _last_block(head: Head, rows: list[Row]) -> list[Row]:
     block = rows[:1]
     for upper, row in pairwise(rows):
-        apart = row.line - upper.line > head.spacing and not head.is_subheading(row)
+        between = [other for other in head.rows if upper.line < other.line < row.line]
+        # Sparse units may stand between the names and a further subheading.
+        bridged = len(between) == 1 and not row.cells[0] and not any(map(is_value, between[0].cells))
+        apart = row.line - upper.line > head.spacing * (1 + bridged)
         block = [row] if apart or upper.cells[0].endswith(":") else [*block, row]
     return block
 
@@ -104,7 +108,9 @@ def _best(head: Head, block: list[Row]) -> Row:
     rows = _above_subheadings(head, block)
     if len(rows) < len(block) and head.is_units(block[len(rows)]):
         rows.reverse()
-    return max(rows, key=lambda row: (_count_names(row), not _is_sentence_case(head, row)))
+    return max(
+        rows, key=lambda row: (len(set(head.words(row.cells)) | {row.cells[0]}), not _is_sentence_case(head, row))
+    )
 
 
 def _count_names(row: Row) -> int:

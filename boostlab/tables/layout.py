@@ -30,7 +30,7 @@ class Layout:
         self.notes: list[str] = []
         self.header = header = find_header(head)
         top = header or next(filter(head.opens_data, head.rows), head.rows[0])
-        self.note_skipped([row.line for row in head.rows if row.line < top.line], "above the table")
+        self.note_skipped([row.line for row in head.preamble + head.rows if row.line < top.line], "above the table")
         below = [row for row in head.rows if row.line >= top.line + bool(header)]
         subheadings = self._subheadings(below) if header else []
         self.note_skipped([row.line for row in subheadings], "as units or formats")
@@ -70,6 +70,8 @@ class Layout:
         source = f"{head.word.capitalize()} {self.header.line}" if self.header and given is None else "names="
         example = next((row for row in below if fits(row.cells, width)), below[0])
         choices = [Choice({"names": unique_names([""] * width)}, "with your own names in place of these")]
+        if len(names) == width - 1 and len({row.cells[0] for row in below}) == len(below):
+            choices.insert(0, Choice({"names": ["row", *names]}, "if the first column only labels the rows"))
         if len(names) > width:
             choices.append(Choice({"pad": True}, "if the last fields are missing"))
         raise OptionNeeded(

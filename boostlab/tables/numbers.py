@@ -5,7 +5,7 @@ from contextlib import suppress
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from boostlab.tables.cells import Cells, first, matches
+from boostlab.tables.cells import Cells, first, matches, only
 from boostlab.tables.spellings import GROUPING, MINUS, NUMBER
 
 
@@ -24,8 +24,8 @@ def read(cells: Cells, decimal: str) -> Cells:
     if first(pc.match_substring(cells, thousands)) is None:
         with_points = pc.replace_substring(cells, ",", ".")
         if (values := plain(with_points)) is not None:
-            return values
-    cells = pc.if_else(matches(cells, NUMBER[decimal]), cells, None)
+            return pc.if_else(pc.is_nan(values), None, values)  # NaN proves neither mark
+    cells = only(cells, matches(cells, NUMBER[decimal]))
     swaps = {f"[{thousands}{GROUPING}]|^[+]": "", ",": ".", f"[{MINUS}]": "-", "[dD]": "e", "∞": "inf"}
     for pattern, replacement in swaps.items():
         cells = pc.replace_substring_regex(cells, pattern, replacement)

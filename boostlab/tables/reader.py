@@ -7,7 +7,7 @@ import lzma
 import os
 import re
 import zlib
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import TypeAlias
 
@@ -23,7 +23,11 @@ from boostlab.tables.workbook import read_workbook
 File: TypeAlias = str | os.PathLike[str] | bytes | bytearray | memoryview
 
 _CARRIED = ("encoding", "pad", "na_values", "date_format")  # these hold for any file from the same source
-_COMPRESSED = {rb"\x1f\x8b": gzip.open, rb"BZh[1-9]1AY&SY": bz2.open, rb"\xfd7zXZ\0": lzma.open}
+_COMPRESSED: dict[bytes, Callable[[io.BytesIO], io.BufferedIOBase]] = {
+    rb"\x1f\x8b": gzip.open,
+    rb"BZh[1-9]1AY&SY": bz2.open,
+    rb"\xfd7zXZ\0": lzma.open,
+}
 _OTHER_FORMATS = {
     b"\xd0\xcf\x11\xe0": "an old (xls) or password-protected workbook. Save it as plain xlsx or CSV",
     b"%PDF-": "a PDF. Save the table as CSV, xlsx or Parquet",
@@ -87,9 +91,9 @@ def read_table(
     >>> table.attrs["notes"]
     ['Left out line 1 above the table.']
     """
-    arguments = locals()
-    given = {key: arguments[key] for key, default in read_table.__kwdefaults__.items() if arguments[key] is not default}
-    given.pop("name", None)
+    arguments = dict(locals())
+    defaults = vars(Options())
+    given = {key: value for key, value in arguments.items() if key in defaults and value is not defaults[key]}
     return _read_named(source, name, Options.of(given), given)
 
 

@@ -17,11 +17,12 @@ _SEVERAL_NUMBERS = re.compile(r"[-+\d.,:/eE]*\d\.?[\s;|]+[-+\d.,:/eE\s;|]+")
 
 
 def first_lines(data: bytes) -> list[str]:
-    """Enough lines to judge the file by, however long its comments are."""
+    """Enough lines to judge the file by, however long its comments are. Prose counts for little."""
     head, size = [], 0
     for line in islice(io.TextIOWrapper(io.BytesIO(data), encoding="utf-8", newline=""), 10 * HEAD_ROWS):
         head.append(line)
-        size += 0 if line.startswith("#") else len(line)
+        if not line.startswith("#"):
+            size += len(line) if 10 * len(re.findall(r"\d", line[:200])) > len(line[:200]) else len(line) // 10
         if size > 20_000 and len(head) > 20:
             break
     return head
@@ -43,6 +44,8 @@ def _score(lines: list[str], sep: str) -> int:
     if width < 2 and sep != ONE_COLUMN:
         return -1
     body = [cells for cells in rows if len(cells) == width]
+    if sep not in (WHITESPACE, ONE_COLUMN) and _is_only_in_prose(rows, body):
+        return -1
     body = body[len(body) // 2 :][:50]
     values = sum(any(map(is_value, cells)) for cells in body)
     unsplit = sum(any(_is_unsplit(cell, sep) for cell in cells) for cells in body)
@@ -56,6 +59,12 @@ def _score(lines: list[str], sep: str) -> int:
     if named and clean and sep not in (WHITESPACE, ONE_COLUMN):  # a table of words has no values to find
         return 3
     return (2 * values >= len(body)) + named + clean
+
+
+def _is_only_in_prose(rows: list[list[str]], split: list[list[str]]) -> bool:
+    """Whether a separator leaves more lines of numbers whole than it finds values in."""
+    whole = sum(len(cells) == 1 and _SEVERAL_NUMBERS.fullmatch(cells[0]) is not None for cells in rows)
+    return whole > 0 and whole > sum(any(map(is_value, cells)) for cells in split)
 
 
 def _is_unsplit(cell: str, sep: str) -> bool:

@@ -52,6 +52,7 @@ _PACKED_DAY = "(?:19|20)[0-9]{2}[01][0-9][0-3][0-9]"  # with no time after it, t
 DATE = f"(?:{DAY})(?:(?:[T_:]|,? +){CLOCK})?|{_PACKED_DAY}[T_: ]{CLOCK}"
 DATE_PARTS = f"(?P<day>{DAY}|{_PACKED_DAY})(?:(?:[T_:]|,? +)(?P<clock>{CLOCK}))?"
 DURATION = f"-?(?:[0-9]{{1,4}} days?,? [+]?)?[0-9]{{1,6}}:[0-5][0-9]:{_SECONDS}"  # 12:30 may be hours or minutes
+DEBIT = r"\([0-9.,]*[.,][0-9]+\)|[0-9.,]*[.,][0-9]+-"  # not read, but no reason to take a column for text
 FOOTNOTE = "[*#†‡]+"
 
 # A number with its unit, as in "$12", "12%" or "12 kg". Without the space, "12a" is a label.
@@ -71,6 +72,7 @@ DESCRIPTION = re.compile(
     r"|(?i:int(?:eger|32|64)?|float(?:32|64)?|double|real|numeric|number|str(?:ing)?|text|char|date(?:time)?|bool(?:ean)?)"
     r"|Avg|Tot|Smp|Min|Max|Std"
 )
+MARKER = re.compile(r"\[\D+\]|[-*>=<]{3,} ?\w.*|-?(?:BEGIN|END) .*|[A-Z_]*DATA")  # ends a block of settings
 RULE = re.compile(r"[-=_:+|*]{3,}")
 _COMMENT = re.compile(r"#|//|[%!;](?: |$)")
 SUMMARY = re.compile(r"(grand )?(totals?|sum|summe|gesamt|mean|average|avg|median|std|stdev)\b[ :.]*", re.IGNORECASE)

@@ -92,6 +92,9 @@ def test_a_line_with_an_open_quote_can_be_left_out():
     [
         f"TOA5,Mast,CR6\nx,y,z\nRN,Volts,m/s\n,Smp,Max\n{COMMAS}",
         f"TOA5,Mast,CR6,77\nx,y,z\nRN,furlongs,arb\n,,Avg\n{COMMAS}",
+        f"TOA5,Mast,1234\nx,y,z\nRN,,\n,WVc,Sample\n{COMMAS}",
+        f"Version,2,\n***End_of_Header***,,\nChannels,1,\n***End_of_Header***,,\nx,y,z\n{COMMAS}",
+        "This line is one of many, in a preamble that goes on and on\n" * 500 + f"x y z\n{SPACES}",
         f"x,y,z\n-,-,-\n{COMMAS}",
         f"x,y,z\n--,mm,\n{COMMAS}",
         f"x,y,z\nfloat,int,int\n{COMMAS}",
@@ -105,6 +108,8 @@ def test_a_line_with_an_open_quote_can_be_left_out():
         f"Results of Monday\nx y z\n{SPACES}",
         f"Second furnace trial\nx y z\n{SPACES}",
         f"Station 12, at 51.7 N; 63 m above the sea\nMissing values are marked ---, estimates *\nx y z\n{SPACES}",
+        f"Source: Smith, 1998\nFirst run, dry\n\nx y z\n{SPACES}",
+        f"Operator,Kim,Lab\n\nx,y,z\n{COMMAS}",
         f"# Columns: x y z\n{SPACES}",
         f"# x y z\n# written by hand\n{SPACES}",
         f"#x  y  z\n#m  s  kg\n{SPACES}",
@@ -120,10 +125,26 @@ def test_other_headings_and_footers(text):
 
 @pytest.mark.parametrize(
     "above",
-    ["# levels of water\n", "# Monthly mean levels\n", "Levels of water\n", "#     mean  trend  days\n"],
+    [
+        "TITLE a b\nPOINTS 3 3\nXYDATA\n",
+        "Gain: 10\n>>>Begin Data<<<\n",
+        "See Smith, page 12.\n\n",
+        "# levels of water\n",
+        "# Monthly mean levels\n",
+        "Levels of water\n",
+        "#     mean  trend  days\n",
+    ],
 )
-def test_a_sentence_with_a_word_for_each_column_is_not_names(above):
+def test_prose_and_settings_are_not_names(above):
     assert contents(read_table((above + SPACES).encode())) == {f"column_{j}": XYZ[n] for j, n in enumerate(XYZ, 1)}
+
+
+def test_a_row_of_data_that_equals_numbered_names_stays():
+    assert read_table(b"0,1\n2,3\n0,1\n", header=1)["0"].tolist() == [2, 0]
+
+
+def test_names_that_look_like_units_after_a_title():
+    assert list(read_table(b"Operator,Kim\n\nt,h\n1,2\n3,4\n")) == ["t", "h"]
 
 
 def test_row_names_that_are_words_stay():

@@ -37,6 +37,7 @@ def test_round_trip(rows, order, marks, quoting, newline, encoding, above, below
 
 
 pieces = [*',,,;\t "#-.\n\n\n\r', "1", "25", "1.234", "x", "kg", "NA", "01/02/24", "2024-01-05", "12:30", "Total", "é"]
+pieces += ["nan", "1,5", "[Data]", "08:30:00", "of", "2*", "Data:"]
 
 
 @settings(quick, max_examples=600)

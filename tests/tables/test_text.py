@@ -142,6 +142,8 @@ def test_messy_files_read_like_the_clean_one(text):
         ("site,y\nA,1\nB,\n", {"site": ["A", "B"], "y": [1, None]}),
         ("site,y\nA,\nB,1\n", {"site": ["A", "B"], "y": [None, 1]}),
         ("site,y\nA,1\n,\nB,2\nC,\n", {"site": ["A", "B", "C"], "y": [1, 2, None]}),
+        ("x;y\n1;1\nnan;2\n", {"x": [1, None], "y": [1, 2]}),
+        ("t,y\nZu\u0308rich,1\nZürich,2\n", {"t": ["Zürich", "Zürich"], "y": [1, 2]}),
         ("PAR1,PK\n1,2\n", {"PAR1": [1], "PK": [2]}),
     ],
 )
@@ -180,6 +182,10 @@ def test_one_column_settles_the_day_order_of_another():
     ("text", "message", "options", "expected"),
     [
         ("x;y\n7;1\n1.234;2\n", "'x' has '1.234' on line 3.*decimal='.'", {"decimal": "."}, [7, 1.234]),
+        ("x;y\n1.234;2\nNaN;3\n", "thousands='.'", {"thousands": "."}, [1234, None]),
+        ("x,y\n(2.5),1\n(3.5),2\n", r"line 2.*'\(2.5\)'", {"text_columns": ["x"]}, ["(2.5)", "(3.5)"]),
+        ("Serial,1234\ns,x\na,2\nb,3\n", "argument header=2", {"header": 2}, [2, 3]),
+        ("x,y\n1,5,7\n2,6,8\n", r"names=\['row', 'x', 'y'\]", {"names": ["row", "x", "y"]}, [5, 6]),
         ("x;y\n1.234;2\n", "thousands='.'", {"thousands": "."}, [1234]),
         ('x,y\n"1,234",2\n', "'1,234' on line 2.*thousands=','", {"thousands": ","}, [1234]),
         ("x\n1,234\n", "'1,234' on line 2.*decimal=','", {"decimal": ","}, [1.234]),
