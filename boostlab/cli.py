@@ -2,6 +2,7 @@
 
 import argparse
 import os
+import shlex
 import signal
 import subprocess
 import sys
@@ -15,17 +16,20 @@ from typing import Union, get_args, get_origin, get_type_hints
 from urllib.parse import quote
 
 from boostlab.experiment.changes import change
-from boostlab.experiment.pairs import parse_constants, parse_pairs
-from boostlab.experiment.problem import make_problem
+from boostlab.experiment.pairs import format_constants, parse_constants, parse_pairs
+from boostlab.experiment.problem import make_problem, new_names
+from boostlab.experiment.run import Run
 from boostlab.experiment.settings import SPECS, Settings
 from boostlab.experiment.source import Keywords, open_source
 from boostlab.experiment.storage import loads
 from boostlab.learners.histogram import is_compiled
+from boostlab.names import unknown
 
 FOLDER = "boostlab-notebooks"
 
 _PYTHON = [sys.executable, "-P"]  # -P: import what is installed, never a clone or a stray file in the current folder
 _NOT_TYPED = ("added", "column_transforms")  # lists of pairs, which are made by clicking
+_NUMBERS_BY_NAME = ("constants", "monotone")  # whose names may be in backticks
 
 
 def main(argv: list[str] | None = None) -> int:
@@ -69,16 +73,21 @@ def _add_setting(add: Callable[..., argparse.Action], name: str, hint: type) -> 
     flag, help = _flag(name), _help(name)
     choices = get_args(hint) if get_origin(hint) in (Union, UnionType) else [hint]
     kinds = {get_origin(each) or each for each in choices}
-    if bool in kinds:
+    if str in kinds:
+        add(flag, metavar="NAME", help=help)
+    elif bool in kinds:
         add(flag, action=argparse.BooleanOptionalAction, help=help)
     elif dict in kinds:
-        add(flag, type=_argument(parse_constants if name == "constants" else parse_pairs), metavar="PAIRS", help=help)
+        add(
+            flag,
+            type=_argument(parse_constants if name in _NUMBERS_BY_NAME else parse_pairs),
+            metavar="PAIRS",
+            help=help,
+        )
     elif tuple in kinds:
         add(flag, action="append", metavar="TEXT", help=f"{help} Repeat it for several.")
-    elif kinds & {int, float}:
-        add(flag, type=float if float in kinds else int, metavar="NUMBER", help=help)
     else:
-        add(flag, metavar="NAME", help=help)
+        add(flag, type=int if int in kinds else float, metavar="NUMBER", help=help)
 
 
 def _flag(name: str) -> str:
@@ -129,10 +138,19 @@ def _lab_call(arguments: argparse.Namespace) -> str:
         loads(Path(file).read_bytes())
         return f"Lab.load({str(Path(file).resolve())!r})"
     source = open_source(file, arguments.read)
-    make_problem(change(None, data=source, **settings))
+    _check(change(None, data=source, **settings))
     keywords = settings | ({"read_options": arguments.read} if arguments.read else {})
     written = [repr(source.path or file), *(f"{name}={value!r}" for name, value in keywords.items())]
     return f"Lab({', '.join(written)})"
+
+
+def _check(settings: Settings) -> None:
+    """Raise what the panel would show before its first stage."""
+    if names := new_names(settings):
+        columns = [name for name in settings.data.columns if name not in settings.target]
+        constants = shlex.quote(format_constants((settings.constants or {}) | dict.fromkeys(names)))
+        raise ValueError(f"{unknown('name', names[0], columns)} Or fit the new names with --constants {constants}.")
+    Run(settings, make_problem(settings))
 
 
 def _notebook(call: str, arguments: argparse.Namespace) -> Path:

@@ -2,6 +2,8 @@ import os
 import subprocess
 
 import nbformat
+import numpy as np
+import pandas as pd
 import pytest
 from nbformat.sign import NotebookNotary
 
@@ -57,6 +59,31 @@ def test_the_panels_settings_are_options(opened):
     assert (expected | {"learner__max_depth": 2}).items() <= lab_of(opened[0]).settings.items()
 
 
+def test_counts_with_an_exposure_and_a_constraint(opened):
+    rng = np.random.default_rng(0)
+    policies = pd.DataFrame({"driver age": rng.uniform(20, 80, 300), "years": rng.uniform(0.2, 2, 300)})
+    policies.assign(claims=rng.poisson(policies["years"] * 20 / policies["driver age"])).to_csv("p.csv", index=False)
+    cli.main(["p.csv", "--exposure", "years", "--monotone", "`driver age` = -1", "--n-stages", "10"])
+    model = lab_of(opened[0]).model
+    assert (model.loss_, model.exposure, model.monotone) == ("poisson", "years", {"driver age": -1})
+    cli.main(
+        [
+            "p.csv",
+            "--loss",
+            "tweedie",
+            "--power",
+            "1.2",
+            "--opt-method",
+            "minimize",
+            "--options",
+            "disp=False",
+            "--n-stages",
+            "2",
+        ]
+    )
+    assert {"power": 1.2, "options": {"disp": False}}.items() <= lab_of(opened[1]).settings.items()
+
+
 def test_the_warm_up_ignores_a_clone_in_the_current_folder(tmp_path, monkeypatch):
     (tmp_path / "boostlab").mkdir()
     (tmp_path / "boostlab/__init__.py").write_text("raise SystemExit('the clone was imported')")
@@ -77,6 +104,12 @@ def test_the_warm_up_ignores_a_clone_in_the_current_folder(tmp_path, monkeypatch
         (["it's.csv", "--base", "2 * `T (k)`"], "Did you mean 'T (K)'"),
         (["--target", "y"], "need a file"),
         (["it's.csv", "--loss", "hubber"], "Did you mean 'huber'"),
+        (["it's.csv", "--exposure", "yaers"], "yaers"),
+        (["it's.csv", "--monotone", "age=1"], "age"),
+        (["it's.csv", "--monotone", "`T (K)`=2"], "-1"),
+        (["it's.csv", "--loss", "log_loss"], "log_loss"),
+        (["it's.csv", "--n-stages", "-4"], "n_stages"),
+        (["it's.csv", "--base", "a * `T (K)` + b"], "--constants 'a, b'"),
         (["it's.csv", "--n-stages", "many"], "--n-stages"),
         (["it's.csv", "--set", "max_dept=2"], "max_depth"),
         (["it's.csv", "--set", "data='wave'"], "--set"),
