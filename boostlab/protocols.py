@@ -58,11 +58,16 @@ class Leaves(Protocol):
     def leaf_means(self) -> Array:
         """Of the target that the tree was grown on."""
 
+    def leaf_weights(self) -> Array: ...
+
     def leaf_sums(self, values: Array) -> Array: ...
 
     def leaf_quantiles(self, values: Array, level: float) -> Array: ...
 
     def leaf_clipped_means(self, values: Array, limit: float) -> Array: ...
+
+    def leaf_logit_shifts(self, chances: Array, rises: Array, limit: float) -> Array:
+        """The shift of the log odds, of at most `limit`, that raises the sum of the chances by the node's rise."""
 
     def leaf_rows(self) -> Iterator[tuple[int, Array]]:
         """Each leaf's node, and its rows."""

@@ -9,10 +9,11 @@ import numpy as np
 from sklearn import config_context
 
 from boostlab.aliases import Array, Rows
-from boostlab.loss.base import Loss, Raw
+from boostlab.loss.base import Derivatives, Loss, Raw
+from boostlab.loss.links import IDENTITY
 from boostlab.loss.residual import NEGLIGIBLE
 from boostlab.loss.sums import mean, root_mean_square
-from boostlab.protocols import Fitter, LeafFitter, Predictor
+from boostlab.protocols import Fitter, LeafFitter, NewtonFitter, Predictor
 
 # A learner whose predictions are this small beside its target found nothing; stretching them would fit rounding noise.
 NOTHING_FOUND = 1e-10
@@ -37,11 +38,11 @@ class Descent(ABC):
 
     @abstractmethod
     def fit(
-        self, loss: Loss, gradient: Array, size: float, unit: float | None, rows: Array | None, seed: int
+        self, loss: Loss, derivatives: Derivatives, size: float, unit: float | None, rows: Array | None, seed: int
     ) -> tuple[Predictor, float]:
         """The stage's learner, and the root mean square of its predictions, or 0 if it found nothing.
 
-        `size` is that of `gradient`. `unit` is None unless the learner is to see pseudo-residuals of size 1.
+        `size` is that of the pseudo-residuals. `unit` is None unless the learner is to see pseudo-residuals of size 1.
         """
 
     @abstractmethod
@@ -75,9 +76,11 @@ class LearnerDescent(Descent):
         self.first_level = self.level()
 
     def fit(
-        self, loss: Loss, gradient: Array, size: float, unit: float | None, rows: Array | None, seed: int
+        self, loss: Loss, derivatives: Derivatives, size: float, unit: float | None, rows: Array | None, seed: int
     ) -> tuple[Predictor, float]:
-        self.target = gradient if unit is None else gradient / size
+        self.target = derivatives.gradient if unit is None else derivatives.gradient / size
+        if loss.link is not IDENTITY and isinstance(self.fitter, NewtonFitter):
+            self.fitter.reweight(loss.curvature(self.y, self.raw))
         with config_context(skip_parameter_validation=self.has_fitted or None):  # every stage has the same settings
             learner, fitted = self.fitter.fit(self.target.reshape(self.shape), rows, seed)
         self.has_fitted = True
@@ -115,14 +118,14 @@ class LeafDescent(Descent):
         self.first_level = self.level()
 
     def fit(
-        self, loss: Loss, gradient: Array, size: float, unit: float | None, rows: Array | None, seed: int
+        self, loss: Loss, derivatives: Derivatives, size: float, unit: float | None, rows: Array | None, seed: int
     ) -> tuple[Predictor, float]:
         # A split on rounding noise leaves means as they were, but would give searched leaves different values.
-        purity = ROUNDING if loss.leaves_are_means else NEGLIGIBLE
+        purity, gradient = ROUNDING if loss.leaves_are_means else NEGLIGIBLE, derivatives.gradient
         self.fitter.grow(gradient, rows, seed, next(self.stages), purity)  # the same tree for any size of target
         self.gradient = None if gradient is self.moving else gradient
         self.size = 1.0 if unit is None else size
-        values = loss.leaf_values(self.fitter, self.y, self.raw, self.weight, gradient)
+        values = loss.leaf_values(self.fitter, self.y, self.raw, self.weight, derivatives)
         self.tree, length = self.fitter.set_leaves(values, unit or 1.0)
         found_nothing = loss.leaves_are_means and length * (unit or 1.0) <= NOTHING_FOUND * size
         return self.tree, 0.0 if found_nothing else length

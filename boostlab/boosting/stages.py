@@ -1,5 +1,6 @@
 """The one stage loop, and the sum of stages that it builds."""
 
+import itertools
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass, field
@@ -107,29 +108,28 @@ def boost(fitter: Fitter, y: Array, start: Array, weight: Array | None, recipe: 
 
     `start` is the base on the raw scale. If y has several columns they share each stage's coefficient.
     """
-    rng, search = np.random.default_rng(seed), recipe.line_search
+    search = recipe.line_search
     n_rows, width = len(y), y.size // len(y)
     weight = weight if weight is None or width == 1 else np.repeat(weight, width)
     one_loss = recipe.search_loss is recipe.loss
     boosting, searching = recipe.loss.near(y), recipe.search_loss.near(y)
     descent, needs_search = _descent(fitter, y, start, weight, recipe)
     del start
-    while True:
+    for stage_seed, rows in _draws(n_rows, recipe.subsample, seed):
         y, raw = descent.y, descent.raw
-        stage_seed = int(rng.integers(2**31))
-        rows = _draw_rows(n_rows, recipe.subsample, rng)
         loss = boosting.fixed_at(y, raw, weight)
         search_loss = loss if one_loss else searching.fixed_at(y, raw, weight)
-        gradient = loss.pseudo_residual(y, raw)
-        size = root_mean_square(gradient, weight)
+        derivatives = loss.derivatives(y, raw, weight)
+        size = root_mean_square(derivatives.gradient, weight)
         rescaled = recipe.rescale and size > 0
-        unit = loss.step_unit(y, raw, weight, size) if rescaled else 1.0
+        unit = loss.step_unit(derivatives, weight, size) if rescaled else 1.0
         if not math.isfinite(size + unit):
             raise ValueError(f"The residuals overflowed. Lower the learning_rate from {recipe.learning_rate:g}.")
 
-        learner, length = descent.fit(loss, gradient, size, unit if rescaled else None, rows, stage_seed)
+        learner, length = descent.fit(loss, derivatives, size, unit if rescaled else None, rows, stage_seed)
         coef = 1.0 if length > 0 and not (isinstance(loss, ResidualLoss) and _is_exact(y, raw)) else 0.0
-        slope = search_loss.slope_unit(y, raw, weight, unit) if rescaled else 1.0
+        derivatives = derivatives if one_loss else search_loss.derivatives(y, raw, weight)
+        slope = search_loss.slope_unit(derivatives, unit) if rescaled else 1.0
         if coef and needs_search:
             bag = _bag(rows, width, y, raw, descent.fitted(), weight)
             coef = search.coefficient(search_loss, *bag, stage_seed, unit, slope)
@@ -176,9 +176,12 @@ def _bag(
     return y[cells], raw if isinstance(raw, float) else raw[cells], fitted[cells], share
 
 
-def _draw_rows(n_rows: int, fraction: float, rng: np.random.Generator) -> Array | None:
-    if fraction == 1:
-        return None
-    drawn = np.zeros(n_rows, dtype=bool)
-    drawn[rng.choice(n_rows, max(1, round(fraction * n_rows)), replace=False)] = True
-    return np.flatnonzero(drawn)
+def _draws(n_rows: int, fraction: float, seed: int) -> Iterator[tuple[int, Array | None]]:
+    """Each stage's seed and rows, without end."""
+    rng = np.random.default_rng(seed)
+    while fraction == 1:  # the same seeds as if drawn one by one, which would be a tenth of a small fit's time
+        yield from zip(rng.integers(2**31, size=128).tolist(), itertools.repeat(None))
+    while True:
+        stage_seed, drawn = int(rng.integers(2**31)), np.zeros(n_rows, dtype=bool)
+        drawn[rng.choice(n_rows, max(1, round(fraction * n_rows)), replace=False)] = True
+        yield stage_seed, np.flatnonzero(drawn)

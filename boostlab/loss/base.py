@@ -4,7 +4,7 @@ import copy
 import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable
-from typing import ClassVar, Self, TypeAlias
+from typing import ClassVar, NamedTuple, Self, TypeAlias
 
 import numpy as np
 from scipy.optimize import brentq
@@ -18,6 +18,14 @@ Raw: TypeAlias = Array | float  # predictions on the link's scale: one for each 
 MARGIN = 0.01  # a prediction at an end of its range moves this share of the way to the mean of y
 AT_END = 1e-9  # as does one within this share of that way
 _DOUBLINGS = 60
+
+
+class Derivatives(NamedTuple):
+    """What a stage needs of a loss at its raw predictions."""
+
+    gradient: Array  # the pseudo-residuals
+    curvature: float  # its mean
+    shared: Array  # whatever the loss worked out for each row that its `leaf_values` can use again
 
 
 class Loss(ABC):
@@ -44,6 +52,11 @@ class Loss(ABC):
     def curvature(self, y: Array, raw: Raw) -> Array:
         """How fast the pseudo-residual is expected to fall as `raw` rises."""
         return np.ones(len(y))
+
+    def derivatives(self, y: Array, raw: Raw, weight: Array | None) -> Derivatives:
+        """The last two together, for a loss that can save work that way."""
+        curvature = self.curvature(y, raw)
+        return Derivatives(self.pseudo_residual(y, raw), mean(curvature, weight), curvature)
 
     def deviance_residual(self, y: Array, raw: Raw) -> Array:
         """A residual whose spread does not depend on the prediction, if the loss suits the data."""
@@ -91,13 +104,13 @@ class Loss(ABC):
         """This loss with any constant that depends on the residuals set, as at the start of a stage."""
         return self
 
-    def step_unit(self, y: Array, raw: Raw, weight: Array | None, size: float) -> float:
+    def step_unit(self, derivatives: Derivatives, weight: Array | None, size: float) -> float:
         """A natural step in `raw`, where the pseudo-residuals have the root mean square `size`."""
-        return size / mean(self.curvature(y, raw), weight)
+        return size / derivatives.curvature
 
-    def slope_unit(self, y: Array, raw: Raw, weight: Array | None, step_unit: float) -> float:
+    def slope_unit(self, derivatives: Derivatives, step_unit: float) -> float:
         """The size of the pseudo-residuals that such a step answers. The line search's penalty is measured in it."""
-        return step_unit * mean(self.curvature(y, raw), weight)
+        return step_unit * derivatives.curvature
 
     def along(
         self, y: Array, raw: Raw, h: Array, weight: Array | None, unit: float, slope: float
@@ -133,8 +146,8 @@ class Loss(ABC):
         shift = self.best_coefficient(y, centre[0], np.ones(len(y)), weight, 0.0)
         return float(self.link.inverse(centre + shift)[0])
 
-    def leaf_values(self, leaves: Leaves, y: Array, raw: Raw, weight: Array | None, gradient: Array) -> Array:
-        """For each node of a tree grown on the pseudo-residuals `gradient`, the best step for its rows."""
+    def leaf_values(self, leaves: Leaves, y: Array, raw: Raw, weight: Array | None, derivatives: Derivatives) -> Array:
+        """For each node of a tree grown on the pseudo-residuals, the best step for its rows."""
         values, raw = np.zeros_like(leaves.leaf_means()), np.broadcast_to(raw, y.shape)
         for node, rows in leaves.leaf_rows():
             share = None if weight is None else weight[rows]

@@ -1,19 +1,24 @@
 """The losses with a link: for counts, amounts and probabilities."""
 
+import math
 from dataclasses import dataclass
 
 import numpy as np
 from scipy.special import entr, expit, xlogy
 
 from boostlab.aliases import Array
-from boostlab.loss.base import Loss, Raw
+from boostlab.loss.base import Derivatives, Loss, Raw
 from boostlab.loss.links import LOG, LOGIT
-from boostlab.loss.sums import mean
+from boostlab.loss.sums import dot, mean
 from boostlab.protocols import Leaves
 
 
+def _per_row(raw: Raw, like: Array) -> Array:
+    return raw if np.shape(raw) == like.shape else np.broadcast_to(raw, like.shape)
+
+
 def _exp(raw: Raw, like: Array) -> Array:
-    return np.broadcast_to(LOG.inverse(np.asarray(raw)), like.shape)
+    return LOG.inverse(_per_row(raw, like))
 
 
 @dataclass
@@ -32,7 +37,14 @@ class Tweedie(Loss):
         return 2 * np.maximum(half, 0)
 
     def pseudo_residual(self, y: Array, raw: Raw) -> Array:
-        return y * _exp((1 - self.power) * raw, y) - self.curvature(y, raw)
+        return self.derivatives(y, raw, None).gradient
+
+    def derivatives(self, y: Array, raw: Raw, weight: Array | None) -> Derivatives:
+        expected = self.curvature(y, raw)
+        return Derivatives(self._observed(y, raw) - expected, mean(expected, weight), expected)
+
+    def _observed(self, y: Array, raw: Raw) -> Array:
+        return y * _exp((1 - self.power) * raw, y)
 
     def curvature(self, y: Array, raw: Raw) -> Array:
         return _exp((2 - self.power) * raw, y)
@@ -51,11 +63,12 @@ class Tweedie(Loss):
         share = exposure ** (2 - self.power)
         return mean(y / exposure, share if weight is None else share * weight)
 
-    def leaf_values(self, leaves: Leaves, y: Array, raw: Raw, weight: Array | None, gradient: Array) -> Array:
+    def leaf_values(self, leaves: Leaves, y: Array, raw: Raw, weight: Array | None, derivatives: Derivatives) -> Array:
         """The logarithm of observed over expected, each row counted by mu^(1 - power)."""
-        expected = leaves.leaf_sums(self.curvature(y, raw))
-        excess = np.divide(leaves.leaf_sums(gradient), expected, out=np.zeros(len(expected)), where=expected > 0)
-        return np.log(np.clip(1 + excess, np.exp(-LOG.max_step), np.exp(LOG.max_step)))
+        expected = leaves.leaf_sums(derivatives.shared)
+        excess = leaves.leaf_means() * leaves.leaf_weights()
+        np.divide(excess, expected, out=excess, where=expected > 0)
+        return np.log1p(excess.clip(math.expm1(-LOG.max_step), math.expm1(LOG.max_step)))
 
 
 class Poisson(Tweedie):
@@ -70,8 +83,11 @@ class Poisson(Tweedie):
     def value(self, y: Array, raw: Raw) -> Array:
         return 2 * np.maximum(xlogy(y, y) - y * raw - y + _exp(raw, y), 0)
 
-    def pseudo_residual(self, y: Array, raw: Raw) -> Array:
-        return y - _exp(raw, y)
+    def curvature(self, y: Array, raw: Raw) -> Array:
+        return _exp(raw, y)
+
+    def _observed(self, y: Array, raw: Raw) -> Array:
+        return y
 
 
 class Gamma(Tweedie):
@@ -102,7 +118,19 @@ class LogLoss(Loss):
         return np.logaddexp(0, raw) - y * raw
 
     def pseudo_residual(self, y: Array, raw: Raw) -> Array:
-        return y - expit(raw)
+        return y - LOGIT.inverse(_per_row(raw, y))
+
+    def derivatives(self, y: Array, raw: Raw, weight: Array | None) -> Derivatives:
+        p = LOGIT.inverse(_per_row(raw, y))
+        curvature = mean(p, weight) - dot(p, p if weight is None else weight * p) / len(p)
+        if curvature < 1e-6:  # the difference may be mostly rounding
+            curvature = mean(self.curvature(y, raw), weight)
+        return Derivatives(y - p, curvature, p)
+
+    def leaf_values(self, leaves: Leaves, y: Array, raw: Raw, weight: Array | None, derivatives: Derivatives) -> Array:
+        """The shift at which a leaf expects as many events as it has."""
+        unexpected = leaves.leaf_means() * leaves.leaf_weights()
+        return leaves.leaf_logit_shifts(derivatives.shared, unexpected, LOGIT.max_step)
 
     def curvature(self, y: Array, raw: Raw) -> Array:
         smaller = expit(-np.abs(raw))  # 1 - p would round to 0 first

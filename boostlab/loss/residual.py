@@ -9,7 +9,7 @@ from typing import Self
 import numpy as np
 
 from boostlab.aliases import Array
-from boostlab.loss.base import Loss, Raw
+from boostlab.loss.base import Derivatives, Loss, Raw
 from boostlab.loss.sums import clip, clipped_root, crossing, dot, kinks, mean_size
 from boostlab.protocols import Leaves
 
@@ -38,10 +38,11 @@ class ResidualLoss(Loss):
     def _noise(self, d: Array) -> float:
         return NEGLIGIBLE * min(mean_size(d), self.typical / 100)
 
-    def step_unit(self, y: Array, raw: Raw, weight: Array | None, size: float) -> float:
-        return size
+    def derivatives(self, y: Array, raw: Raw, weight: Array | None) -> Derivatives:
+        d = residual(y, raw)
+        return Derivatives(self.pseudo_residual(d, 0.0), 1.0, d)
 
-    def slope_unit(self, y: Array, raw: Raw, weight: Array | None, step_unit: float) -> float:
+    def slope_unit(self, derivatives: Derivatives, step_unit: float) -> float:
         return step_unit ** (self.degree - 1)
 
     def along(
@@ -80,7 +81,7 @@ class Squared(ResidualLoss):
         excess = abs(slope) - penalty * len(y) / 2
         return math.copysign(excess, slope) / curvature if excess > 0 and curvature > 0 else 0.0
 
-    def leaf_values(self, leaves: Leaves, y: Array, raw: Raw, weight: Array | None, gradient: Array) -> Array:
+    def leaf_values(self, leaves: Leaves, y: Array, raw: Raw, weight: Array | None, derivatives: Derivatives) -> Array:
         return leaves.leaf_means()
 
 
@@ -102,8 +103,8 @@ class Pinball(ResidualLoss):
         d = residual(y, raw)
         return np.subtract(d > self._noise(d), 1 - self.quantile)  # np.where would branch on every row
 
-    def step_unit(self, y: Array, raw: Raw, weight: Array | None, size: float) -> float:
-        return mean_size(residual(y, raw), weight) or 1.0  # signs say nothing of the size
+    def step_unit(self, derivatives: Derivatives, weight: Array | None, size: float) -> float:
+        return mean_size(derivatives.shared, weight) or 1.0  # signs say nothing of the size
 
     def best_coefficient(self, y: Array, raw: Raw, h: Array, weight: Array | None, penalty: float) -> float:
         # The objective's slope, in units of `height`, starts at -descent and jumps at each kink. The penalty is one
@@ -114,8 +115,8 @@ class Pinball(ResidualLoss):
         low, high = crossing(ratios, masses, descent, total + 2 * jump) if total else (0.0, 0.0)
         return min(max(0.0, low), high)
 
-    def leaf_values(self, leaves: Leaves, y: Array, raw: Raw, weight: Array | None, gradient: Array) -> Array:
-        return leaves.leaf_quantiles(residual(y, raw), self.quantile)
+    def leaf_values(self, leaves: Leaves, y: Array, raw: Raw, weight: Array | None, derivatives: Derivatives) -> Array:
+        return leaves.leaf_quantiles(derivatives.shared, self.quantile)
 
 
 class Absolute(Pinball):
@@ -168,8 +169,8 @@ class Huber(ResidualLoss):
     def best_coefficient(self, y: Array, raw: Raw, h: Array, weight: Array | None, penalty: float) -> float:
         return clipped_root(residual(y, raw), h, weight, self.threshold, penalty * len(y))
 
-    def leaf_values(self, leaves: Leaves, y: Array, raw: Raw, weight: Array | None, gradient: Array) -> Array:
-        return leaves.leaf_clipped_means(residual(y, raw), self.threshold)
+    def leaf_values(self, leaves: Leaves, y: Array, raw: Raw, weight: Array | None, derivatives: Derivatives) -> Array:
+        return leaves.leaf_clipped_means(derivatives.shared, self.threshold)
 
 
 def weighted_quantile(values: Array, weight: Array | None, level: float) -> float:

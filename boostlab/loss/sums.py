@@ -112,5 +112,4 @@ def clip(values: Array, limit: float) -> Array:
     """np.clip makes one pass, but spends microseconds on its arguments."""
     if np.size(values) >= ONE_THREAD:
         return np.clip(values, -limit, limit)
-    clipped = np.minimum(values, limit)
-    return np.maximum(clipped, -limit, out=clipped)
+    return np.maximum(np.minimum(values, limit), -limit)

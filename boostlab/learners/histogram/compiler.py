@@ -22,7 +22,7 @@ Result = TypeVar("Result")
 # Kernels allocate nothing, so they need no reference counts, which are slow to compile.
 OPTIONS = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True, "_nrt": False}
 # The files whose code or constants are compiled into the kernels of other files.
-SHARED_SOURCES = ("compiler", "layout", "intrinsics", "rows", "splits", "roots", "selection", "team")
+SHARED_SOURCES = ("compiler", "layout", "intrinsics", "rows", "splits", "roots", "selection", "team", "grouping")
 
 _SETTINGS = vars(numba.config)  # made at run time, from the environment
 PROCESSOR = _SETTINGS["CPU_NAME"] or llvm.get_host_cpu_name()

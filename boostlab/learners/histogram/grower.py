@@ -138,6 +138,9 @@ class Grower:
     def means(self) -> np.ndarray:
         return self.buffers["means"][: self.n_nodes].copy()
 
+    def masses(self) -> np.ndarray:
+        return self.buffers["masses"][: self.n_nodes].copy()
+
     def sums(self, values: np.ndarray) -> np.ndarray:
         totals, out = _kernels("totals"), np.zeros(self.n_nodes)
         totals.sum_leaves(self.jobs, totals.sum_pieces, self._hand_over(values), out)
@@ -146,6 +149,12 @@ class Grower:
     def centres(self, values: np.ndarray, level: float, limit: float) -> np.ndarray:
         run(self.jobs, _kernels("centres").centre_leaves, self._hand_over(values), level, limit)
         return self.buffers["centres"][: self.n_nodes].copy()
+
+    def logit_shifts(self, chances: np.ndarray, rises: np.ndarray, limit: float) -> np.ndarray:
+        shifts = self.buffers["centres"][: self.n_nodes]
+        shifts[:] = rises
+        run(self.jobs, _kernels("logits").shift_leaves, self._hand_over(chances), limit, 0.0)
+        return shifts.copy()
 
     def rows(self) -> Iterator[tuple[int, np.ndarray]]:
         found: dict[int, list[np.ndarray]] = {}

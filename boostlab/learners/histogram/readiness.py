@@ -4,7 +4,15 @@ import importlib
 import sys
 
 FIRST_FIT = ("bins", "team", "sweep", "growth", "leaves", "routing")
-ON_DEMAND = ("centres", "totals", "helper", "sums", "monotone", "shapley")  # each takes a second or less to compile
+ON_DEMAND = (
+    "centres",
+    "logits",
+    "totals",
+    "helper",
+    "sums",
+    "monotone",
+    "shapley",
+)  # each takes a second or less to compile
 
 
 def is_compiled() -> bool:

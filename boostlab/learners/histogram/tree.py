@@ -219,6 +219,9 @@ class TreeFitter:
         """Of the target that the tree was grown on, before the L2 penalty."""
         return self.grower.means()
 
+    def leaf_weights(self) -> np.ndarray:
+        return self.grower.masses()
+
     def leaf_sums(self, values: np.ndarray) -> np.ndarray:
         return self.grower.sums(values)
 
@@ -229,6 +232,10 @@ class TreeFitter:
     def leaf_clipped_means(self, values: np.ndarray, limit: float) -> np.ndarray:
         """The c at which ``clip(values - c, -limit, limit)`` has a mean of zero."""
         return self.grower.centres(values, 0.0, limit)
+
+    def leaf_logit_shifts(self, chances: np.ndarray, rises: np.ndarray, limit: float) -> np.ndarray:
+        """The c, from -limit to limit, at which ``expit(logit(chances) + c) - chances`` adds up to the node's rise."""
+        return self.grower.logit_shifts(chances, rises, limit)
 
     def leaf_rows(self) -> Iterator[tuple[int, np.ndarray]]:
         """Each leaf's node, and the rising positions in X of its rows."""
