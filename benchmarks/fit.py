@@ -15,7 +15,7 @@ from typing import NamedTuple
 import numpy as np
 from peers import LEVEL, PEERS, load_california, make_models, make_table
 from scipy.special import huber
-from sklearn.metrics import mean_absolute_error, mean_pinball_loss, mean_squared_error
+from sklearn.metrics import log_loss, mean_absolute_error, mean_pinball_loss, mean_poisson_deviance, mean_squared_error
 from sklearn.model_selection import train_test_split
 from threadpoolctl import threadpool_limits
 from timing import milliseconds, print_table, race
@@ -44,6 +44,13 @@ CASES = [
     *(Case("uniform", rows, 5, 6, loss) for rows in (2_000, 20_000, 200_000) for loss in LOSSES[1:]),
     *(Case(table, 20_000, 10, 4, loss) for table in ("skewed", "integer") for loss in LOSSES),
     *(Case(table, 200_000, 20, 5, "ls") for table in ("skewed", "integer")),
+    *(
+        Case(table, rows, features, 3, loss)
+        for table, loss in (("counts", "poisson"), ("events", "log_loss"))
+        for rows, features in ((20_000, 5), (20_000, 10), (20_000, 50), (200_000, 10), (1_000_000, 10))
+    ),
+    *(Case(table, 15_000, 600, depth, "ls") for table in ("indicators", "sparse") for depth in (3, 6)),
+    *(Case("uniform", 60_000, 10, 3, loss) for loss in LOSSES),
     *(Case("California", 16_512, 9, depth, loss) for depth in (3, 6) for loss in LOSSES),
 ]
 
@@ -59,6 +66,8 @@ def draw(case: Case, field: Path, seed: int) -> list[np.ndarray]:
 def held_out_loss(loss: str, y: np.ndarray, prediction: np.ndarray, threshold: float) -> float:
     if loss == "huber":
         return huber(threshold, y - prediction).mean()
+    if loss in ("poisson", "log_loss"):
+        return (mean_poisson_deviance if loss == "poisson" else log_loss)(y, prediction)
     if loss == "quantile":
         return mean_pinball_loss(y, prediction, alpha=LEVEL)
     return (mean_squared_error if loss == "ls" else mean_absolute_error)(y, prediction)
@@ -72,6 +81,8 @@ def measure(case: Case, options: argparse.Namespace) -> list[object]:
         X, X_test, y, y_test = draw(case, options.field, seed)
         threshold = float(np.quantile(np.abs(y - np.median(y)), 0.9))
         models = make_models(case.loss, case.depth, options.cores, threshold)
+        if case.table == "sparse":
+            del models["HistGradientBoosting"]  # it takes only dense tables
         fits = {name: functools.partial(model.fit, X, y) for name, model in models.items()}
         if seed == 0:
             times = race(fits, options.rounds or rounds, cores=options.cores)
