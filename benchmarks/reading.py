@@ -58,9 +58,8 @@ def main():
     parser.add_argument("--megabytes", type=float, default=100)
     parser.add_argument("--repeats", type=int, default=7)
     args = parser.parse_args()
-    print(
-        "| Columns | read_table | read_csv | Ratio | Ratio of CPU time | Peak memory (read_csv) |\n|---|---|---|---|---|---|"
-    )
+    print("| Columns | read_table | read_csv | Ratio | Ratio of CPU time | Peak memory (read_csv) |")
+    print("|---|---|---|---|---|---|")
     fresh = multiprocessing.get_context("spawn").Pool(1, maxtasksperchild=1)
     with fresh, tempfile.TemporaryDirectory() as folder:
         path = Path(folder, "table.csv")

@@ -4,6 +4,7 @@ import threading
 import webbrowser
 from html import escape
 from pathlib import Path
+from typing import Any
 
 from jupyter_server.services.kernels.kernelmanager import AsyncMappingKernelManager
 from tornado.ioloop import IOLoop
@@ -41,10 +42,10 @@ class _Kernels(AsyncMappingKernelManager):
 
     by_visitor = Dict()
 
-    async def start_kernel(self, *, env: dict[str, str], **options: str) -> str:
-        visitor = env[f"HTTP_{_VISITOR.upper()}"]
-        if self.by_visitor.get(visitor) not in self:
-            self.by_visitor[visitor] = await super().start_kernel(env=env, **options)
+    async def start_kernel(self, *args: Any, **options: Any) -> Any:  # its parents disagree on the types
+        visitor = options["env"][f"HTTP_{_VISITOR.upper()}"]
+        if self.by_visitor.get(visitor, "") not in self:
+            self.by_visitor[visitor] = await super().start_kernel(*args, **options)
         return self.by_visitor[visitor]
 
 

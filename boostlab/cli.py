@@ -98,7 +98,7 @@ def _help(name: str) -> str:
     spec = SPECS[name]
     sentences = [f"{spec.option.label}.", spec.option.help]
     if spec.labels:
-        sentences.append(f"One of: {', '.join(filter(None, spec.labels))}.")
+        sentences.append(f"One of: {', '.join(str(choice) for choice in spec.labels if choice)}.")
     if spec.option.default not in (None, ()):
         sentences.append(f"Default: {spec.option.default}.")
     return " ".join(sentences).replace("%", "%%")

@@ -7,7 +7,7 @@ import boostlab
 
 LAYERS = ["cli", "app", "widgets", "charts", "experiment", "terms", "auto", "evaluation", "drawing"]
 LAYERS += ["datasets", "boosting", "formula", "loss", "learners", "features", "tables"]
-LAYERS += ["inputs", "callers", "seeds", "options", "names", "protocols", "aliases"]
+LAYERS += ["jobs", "progress_bar", "inputs", "callers", "seeds", "options", "names", "protocols", "aliases"]
 PACKAGE = Path(boostlab.__file__).parent
 
 

@@ -9,7 +9,7 @@ import numpy as np
 from boostlab.aliases import Array, Rows
 from boostlab.auto.problem import Problem
 from boostlab.evaluation.batches import Batch, Booster, Target, held_out_path
-from boostlab.evaluation.jobs import pulse
+from boostlab.jobs import pulse
 from boostlab.learners.process.model import fit_processes
 from boostlab.learners.trend import Trend, fit_monotone_trends
 from boostlab.loss.residual import Huber, Pinball

@@ -15,9 +15,9 @@ from boostlab.boosting.model import StagedModel
 from boostlab.boosting.monotone import feature_signs
 from boostlab.evaluation.batches import Target
 from boostlab.evaluation.folds import Folds
-from boostlab.evaluation.jobs import pulse
 from boostlab.evaluation.verdict import ROUNDING
 from boostlab.features.lineage import trace
+from boostlab.jobs import pulse
 from boostlab.loss.base import Loss
 from boostlab.loss.links import IDENTITY
 

@@ -15,7 +15,7 @@ from boostlab.auto.problem import Problem
 from boostlab.auto.selection import Selection
 from boostlab.boosting.stages import Expansion
 from boostlab.evaluation.batches import Target
-from boostlab.evaluation.jobs import Tracker
+from boostlab.jobs import Tracker
 from boostlab.protocols import Predictor
 
 Result = TypeVar("Result")

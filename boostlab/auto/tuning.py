@@ -22,9 +22,9 @@ from boostlab.boosting.monotone import Monotone
 from boostlab.boosting.splits import Columns
 from boostlab.evaluation.bands.conformal import Bands
 from boostlab.evaluation.folds import CV, make_folds
-from boostlab.evaluation.jobs import Progress, Tracker, track
 from boostlab.features.lineage import Feature, trace
 from boostlab.features.targets import TargetTransform
+from boostlab.jobs import Progress, Tracker, track
 from boostlab.loss.links import IDENTITY
 from boostlab.loss.losses import AUTO
 from boostlab.loss.measure import judge

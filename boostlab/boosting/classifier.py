@@ -13,12 +13,12 @@ from sklearn.utils.validation import check_is_fitted
 from boostlab.aliases import Array, ColumnName, Seed, TableLike
 from boostlab.boosting.bases import BaseSpec
 from boostlab.boosting.cloning import KeepsFittedBase
-from boostlab.boosting.explaining import Progress
 from boostlab.boosting.model import forget_fit
 from boostlab.boosting.monotone import Monotone
 from boostlab.boosting.regressor import BoostedRegressor, reaching_defaults
 from boostlab.features.transforms import Transforms
 from boostlab.inputs import as_table, match_rows, refuse_rows
+from boostlab.jobs import Progress
 from boostlab.learners.catalogue import LearnerSpec
 from boostlab.loss.deviance import LogLoss
 from boostlab.loss.line_search import LineSearch

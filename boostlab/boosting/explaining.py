@@ -3,7 +3,6 @@
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
-from typing import Literal, TypeAlias
 
 import numpy as np
 from scipy import sparse
@@ -17,7 +16,6 @@ from boostlab.features.lineage import Feature
 from boostlab.learners.histogram import HistogramTree
 from boostlab.protocols import Composite, Predictor
 
-Progress: TypeAlias = Callable[[int, int], object] | Literal[False] | None
 MIXED_CELLS = 2_000_000  # in one batch of mixed rows
 
 

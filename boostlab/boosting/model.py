@@ -17,7 +17,7 @@ from boostlab.aliases import Array, ColumnName, Table, TableLike
 from boostlab.boosting.background import Background
 from boostlab.boosting.bases import fit_base
 from boostlab.boosting.cloning import KeepsFittedBase
-from boostlab.boosting.explaining import Correction, Progress
+from boostlab.boosting.explaining import Correction
 from boostlab.boosting.exposure import Exposure
 from boostlab.boosting.hiding import Without
 from boostlab.boosting.monotone import Monotone, base_notes, signs_by_position
@@ -28,6 +28,7 @@ from boostlab.features.lineage import Feature, trace
 from boostlab.features.targets import TargetTransform
 from boostlab.formula.model import Formula
 from boostlab.inputs import as_table, as_targets, as_weights, match_columns, target_names
+from boostlab.jobs import Progress, Tracker, track
 from boostlab.loss.base import Loss
 from boostlab.loss.deviance import Tweedie
 from boostlab.loss.links import IDENTITY
@@ -42,9 +43,8 @@ def forget_fit(estimator: BaseEstimator) -> None:
         delattr(estimator, name)
 
 
-def _report(progress: Progress, target: int, n_targets: int, n_rows: int, share: float) -> None:
-    if progress:
-        progress(int((target + share) * n_rows), n_targets * n_rows)
+def _report(tracker: Tracker, target: int, n_rows: int, share: float) -> None:
+    tracker.advance(int((target + share) * n_rows) - tracker.done)
 
 
 class StagedModel(RegressorMixin, KeepsFittedBase):
@@ -53,9 +53,9 @@ class StagedModel(RegressorMixin, KeepsFittedBase):
     target_transformer: TargetTransform | None
     loss: str
     quantile: float
-    power: float = 1.5
-    exposure: ColumnName = None
-    monotone: Monotone = None
+    power: float
+    exposure: ColumnName
+    monotone: Monotone
 
     def choose_loss(self, X: TableLike, y: TableLike, sample_weight: TableLike | None = None) -> str:
         """The name of the loss that a fit to these rows would take: `loss` itself, unless that is "auto"."""
@@ -209,21 +209,20 @@ class StagedModel(RegressorMixin, KeepsFittedBase):
         base, *predictions = self._predictions(X, [0, *stages])
         starts = self._on_scale(self.base_.predict(X), X)
         tables = []
-        for j, (start, scale) in enumerate(zip(starts, self.scales_, strict=True)):
-            report = partial(_report, progress, j, len(starts), X.shape[0])
-            correction = Correction(
-                self.expansions_[j], partial(self._inputs_of, j), self.learner_features(j), self.background_, j
-            )
-            raw = zip(correction.explained(X, stages, report), predictions, strict=True)
-            tables.append([scale.in_units(parts, start, each[:, j] - base[:, j], X) for parts, each in raw])
+        with track(len(starts) * X.shape[0], progress, "Explaining") as tracker:
+            for j, (start, scale) in enumerate(zip(starts, self.scales_, strict=True)):
+                explained = self._correction(j).explained(X, stages, partial(_report, tracker, j, X.shape[0]))
+                raw = zip(explained, predictions, strict=True)
+                tables.append([scale.in_units(parts, start, each[:, j] - base[:, j], X) for parts, each in raw])
         names = range(X.shape[1]) if self.columns_ is None else self.columns_
         names = [f"{name} (input)" if name in ("base", "shift", "prediction") else name for name in names]
         for prediction, parts in zip(predictions, zip(*tables, strict=True), strict=True):
             values = np.concatenate([base[:, None], np.stack(parts, axis=2), prediction[:, None]], axis=1)
             yield self._table(values, ["base", "shift", *names, "prediction"], given)
 
-    def _inputs_of(self, target: int, X: Table) -> Table:
-        return self._features(X)[target]
+    def _correction(self, target: int) -> Correction:
+        expansion, features = self.expansions_[target], self.learner_features(target)
+        return Correction(expansion, lambda X: self._features(X)[target], features, self.background_, target)
 
     def _table(self, values: Array, names: list[ColumnName], X: TableLike) -> pd.DataFrame:
         """From values by row, name and target."""

@@ -16,18 +16,18 @@ from boostlab.protocols import Regressor, Transformer
 
 
 @dataclass(frozen=True)
-class Evidence:
+class Misses:
     """What an encoding may learn from: what the base misses, and how the rows hang together."""
 
-    misses: Array | None
+    residuals: Array | None
     curvature: Array | None
     weight: Array | None
     splitter: Splitter | None
 
     def fit(self, step: Transformer, X: Table) -> Table:
         if isinstance(step, TableEncoder | ColumnBases):
-            return step.fit_transform(X, self.misses, self.weight, self.splitter, self.curvature)
-        return step.fit_transform(X, self.misses)
+            return step.fit_transform(X, self.residuals, self.weight, self.splitter, self.curvature)
+        return step.fit_transform(X, self.residuals)
 
 
 def base_misses(loss: Loss, y: Array, start: Array) -> tuple[Array, Array | None]:
@@ -38,14 +38,14 @@ def base_misses(loss: Loss, y: Array, start: Array) -> tuple[Array, Array | None
 
 
 def prepare_inputs(
-    X: Table, steps: list[Transformer], spec: LearnerSpec, evidence: Evidence, must_encode: bool
+    X: Table, steps: list[Transformer], spec: LearnerSpec, known: Misses, must_encode: bool
 ) -> tuple[list[Transformer], Table, Regressor]:
     """Fit the steps, then the encoder if the learner needs one. Return those, their output and an unfitted learner."""
     for step in steps:
-        X = evidence.fit(step, X)
+        X = known.fit(step, X)
     encoder, learner = resolve_learner(spec, X, must_encode)
-    if evidence.weight is not None:
+    if known.weight is not None:
         weight_parameter(learner, "learner")
     if encoder is None:
         return steps, X, clone(learner)
-    return [*steps, encoder], evidence.fit(encoder, X), clone(learner)
+    return [*steps, encoder], known.fit(encoder, X), clone(learner)

@@ -16,7 +16,7 @@ from boostlab.boosting.fitters import make_fitter, take
 from boostlab.boosting.impurity import impurity_importances
 from boostlab.boosting.model import StagedModel, forget_fit
 from boostlab.boosting.monotone import Monotone, constrain, feature_signs
-from boostlab.boosting.preparing import Evidence, base_misses, prepare_inputs
+from boostlab.boosting.preparing import Misses, base_misses, prepare_inputs
 from boostlab.boosting.sample import Sample, checked_sample
 from boostlab.boosting.splits import Splitter, make_splitter
 from boostlab.boosting.stages import Recipe, Stage, boost
@@ -255,9 +255,9 @@ class BoostedRegressor(StagedModel):
             if is_supervised or not j:
                 misses, curvature = base_misses(recipe.loss, y, start) if is_supervised else (None, None)
                 steps = self._hiding(signs) + [seeded_copy(each, seed) for each in transformers]
-                evidence = Evidence(misses, curvature, train.weight, splitter)
+                known = Misses(misses, curvature, train.weight, splitter)
                 must_encode = needs_encoding and not transformers
-                steps, inputs, learner = prepare_inputs(train.X, steps, self.learner, evidence, must_encode)
+                steps, inputs, learner = prepare_inputs(train.X, steps, self.learner, known, must_encode)
                 self.preprocessors_[j], self.n_learner_inputs_[j] = steps, inputs.shape[1]
                 if signs:
                     by_feature = feature_signs(signs, self.learner_features(j), train.X)

@@ -1,7 +1,8 @@
 """Early stopping."""
 
 from boostlab.aliases import Array
-from boostlab.boosting.model import Sample, StagedModel
+from boostlab.boosting.model import StagedModel
+from boostlab.boosting.sample import Sample
 from boostlab.loss.measure import Measure
 
 

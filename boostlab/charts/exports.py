@@ -5,9 +5,9 @@ from typing import TYPE_CHECKING
 from boostlab.charts.pages import report
 from boostlab.charts.view_data import ViewData
 from boostlab.charts.views import exported_scene, work_out
-from boostlab.evaluation.jobs import Progress
 from boostlab.experiment import results
 from boostlab.experiment.code import to_code
+from boostlab.jobs import Progress
 from boostlab.names import unknown
 
 if TYPE_CHECKING:

@@ -12,7 +12,6 @@ from boostlab.charts.view_data import ViewData
 from boostlab.charts.views import VIEWS, exported_scene, work_out
 from boostlab.charts.views.data import row_details
 from boostlab.drawing.page import Control, Page
-from boostlab.evaluation.jobs import Progress, run_jobs
 from boostlab.experiment.changes import change
 from boostlab.experiment.code import to_code
 from boostlab.experiment.lessons import Lesson
@@ -21,6 +20,7 @@ from boostlab.experiment.problem import make_problem
 from boostlab.experiment.run import Run
 from boostlab.experiment.settings import SPECS, Settings
 from boostlab.experiment.story import story, verdict_story
+from boostlab.jobs import Progress, run_jobs
 
 MAX_RUNS = 100
 MAX_PLOTTED_ROWS = 500  # of each run on a page for a class. Its scores use every row

@@ -9,7 +9,7 @@ import numpy as np
 
 from boostlab.aliases import Array, Rows
 from boostlab.boosting.stages import Expansion, Recipe, boost
-from boostlab.evaluation.jobs import pulse
+from boostlab.jobs import pulse
 from boostlab.learners.histogram import HistogramTree
 from boostlab.loss.base import Loss
 from boostlab.loss.line_search import LineSearch

@@ -10,11 +10,11 @@ from sklearn.base import BaseEstimator
 
 from boostlab.aliases import Array, Table, TableLike
 from boostlab.boosting.fitters import take, weight_parameter
-from boostlab.boosting.model import Sample, checked_sample
+from boostlab.boosting.sample import Sample, checked_sample
 from boostlab.boosting.splits import make_splitter
 from boostlab.datasets import Curve, Example
-from boostlab.evaluation.jobs import Progress, run_jobs
 from boostlab.inputs import as_table, match_rows
+from boostlab.jobs import Progress, run_jobs
 from boostlab.options import check_number
 from boostlab.protocols import Staged
 from boostlab.seeds import seeded_copy

@@ -12,12 +12,12 @@ from boostlab.aliases import Array, ColumnName
 from boostlab.boosting.splits import Splitter, in_time_order
 from boostlab.evaluation.contenders import ALONE, BASE, BOOSTED, CONSTANT, Contest
 from boostlab.evaluation.folds import Folds
-from boostlab.evaluation.jobs import Tracker
 from boostlab.evaluation.leaks import copies, exact_pair, group_means
 from boostlab.evaluation.seen_rows import error_ratio_if_seen
 from boostlab.evaluation.suspects import Suspects
 from boostlab.evaluation.verdict import Gain
 from boostlab.features.evidence import Evidence
+from boostlab.jobs import Tracker
 from boostlab.loss.links import IDENTITY
 
 RECHECK_FOLDS = 3

@@ -18,10 +18,10 @@ from boostlab.drawing.scene import Scene
 from boostlab.evaluation.cautions import Checks
 from boostlab.evaluation.contenders import ALONE, BASE, BOOSTED, MODELS, Contest, contenders
 from boostlab.evaluation.folds import CV, make_folds
-from boostlab.evaluation.jobs import Progress, run_jobs, track
 from boostlab.evaluation.plots import fold_chart, learning_chart
 from boostlab.evaluation.verdict import CONFIDENCE, Gain
 from boostlab.inputs import target_names
+from boostlab.jobs import Progress, run_jobs, track
 from boostlab.loss.losses import make_loss
 from boostlab.loss.measure import judge
 from boostlab.seeds import draw_seed

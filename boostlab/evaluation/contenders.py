@@ -18,9 +18,9 @@ from boostlab.boosting.regressor import BoostedRegressor
 from boostlab.boosting.sample import checked_sample
 from boostlab.boosting.splits import Splitter
 from boostlab.evaluation.folds import Folds
-from boostlab.evaluation.jobs import Tracker, pulse
 from boostlab.evaluation.verdict import ROUNDING, Gain, paired_gain
 from boostlab.features.targets import TargetTransform
+from boostlab.jobs import Tracker, pulse
 from boostlab.loss.losses import make_loss
 from boostlab.loss.measure import Measure
 from boostlab.seeds import draw_seed

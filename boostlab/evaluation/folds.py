@@ -11,7 +11,7 @@ from sklearn.model_selection import BaseCrossValidator
 
 from boostlab.aliases import Array, TableLike
 from boostlab.boosting.fitters import take
-from boostlab.boosting.model import Sample, checked_sample
+from boostlab.boosting.sample import Sample, checked_sample
 from boostlab.boosting.splits import Columns, Splitter, make_splitter
 from boostlab.inputs import as_table, match_rows
 

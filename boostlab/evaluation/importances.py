@@ -11,10 +11,10 @@ from sklearn.utils.validation import check_is_fitted
 from boostlab.aliases import Array, TableLike
 from boostlab.boosting.model import StagedModel
 from boostlab.boosting.sample import Sample
-from boostlab.evaluation.jobs import Progress, run_jobs
 from boostlab.evaluation.permutation import Permutation
 from boostlab.features.columns import as_frame
 from boostlab.inputs import as_targets, as_weights, match_columns
+from boostlab.jobs import Progress, run_jobs
 from boostlab.names import unknown
 from boostlab.options import check_number
 

@@ -17,7 +17,7 @@ from boostlab.boosting.splits import Columns
 from boostlab.evaluation.bands.conformal import Bands
 from boostlab.evaluation.contenders import predict_fold
 from boostlab.evaluation.folds import CV, Folds, make_folds
-from boostlab.evaluation.jobs import Progress, pulse, track
+from boostlab.jobs import Progress, pulse, track
 from boostlab.loss.residual import Pinball
 from boostlab.seeds import draw_seed
 

@@ -15,7 +15,7 @@ from boostlab.boosting.legacy import columns_read
 from boostlab.boosting.splits import Splitter
 from boostlab.evaluation.contenders import BASE, BaseOnly, Contest, predict_fold
 from boostlab.evaluation.folds import Folds
-from boostlab.evaluation.jobs import pulse
+from boostlab.jobs import pulse
 
 FIRST_ROWS, GROWTH = 50, 3
 

@@ -6,9 +6,10 @@ from sklearn.base import BaseEstimator
 
 from boostlab.aliases import ColumnName
 from boostlab.auto.tuning import BoostedRegressorCV
+from boostlab.boosting.bases import OneBase
 from boostlab.boosting.regressor import BoostedRegressor
 from boostlab.experiment.problem import constants_of, split_kind
-from boostlab.experiment.settings import MAX_PANEL_STAGES, SPECS, Base, Settings
+from boostlab.experiment.settings import MAX_PANEL_STAGES, SPECS, Settings
 from boostlab.experiment.source import Keywords
 from boostlab.features.transforms import TRANSFORMS, ColumnBases, Transform, Transforms
 from boostlab.formula.model import Formula
@@ -46,12 +47,12 @@ def _line_search(settings: Settings) -> LineSearch | None:
     return None if search.get_params() == LineSearch().get_params() else search
 
 
-def _base(settings: Settings) -> Base | list[Base]:
+def _base(settings: Settings) -> OneBase | list[OneBase]:
     bases = [with_constants(settings, base) for base in settings.base]
     return bases[0] if len(bases) == 1 or all(base is None for base in bases) else bases
 
 
-def with_constants(settings: Settings, base: Base) -> Base:
+def with_constants(settings: Settings, base: OneBase) -> OneBase:
     """One of the settings' bases, as a `Formula` if it has constants to fit."""
     constants = constants_of(settings, base) if isinstance(base, str) and base in settings.formulas else {}
     if not constants:

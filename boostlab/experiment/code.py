@@ -7,12 +7,12 @@ from typing import Protocol, runtime_checkable
 import numpy as np
 from sklearn.base import clone
 
-from boostlab.boosting.bases import needs_fit
+from boostlab.boosting.bases import OneBase, needs_fit
 from boostlab.evaluation.intervals import BandedModel
 from boostlab.experiment.build import Model
 from boostlab.experiment.final import final_parameters
 from boostlab.experiment.run import Run
-from boostlab.experiment.settings import Base, Settings
+from boostlab.experiment.settings import Settings
 from boostlab.experiment.source import Keywords
 from boostlab.learners.catalogue import Learner
 from boostlab.protocols import Predictor
@@ -189,7 +189,7 @@ def _arguments(script: _Script, model: Model) -> list[str]:
     return arguments
 
 
-def _is_trained(base: Base) -> bool:
+def _is_trained(base: OneBase) -> bool:
     return isinstance(base, Predictor) and not needs_fit(base)
 
 

@@ -8,12 +8,12 @@ import pandas as pd
 
 from boostlab.aliases import Array
 from boostlab.evaluation.intervals import BandedModel
-from boostlab.evaluation.jobs import Progress
 from boostlab.experiment.results import beside
 from boostlab.experiment.run import BAND_COVERAGE, Run
 from boostlab.experiment.source import Column, Keywords
 from boostlab.features.columns import column_kind, column_labels, column_numbers
 from boostlab.inputs import BadRows
+from boostlab.jobs import Progress
 
 
 def final_parameters(run: Run, stage: int) -> Keywords:

@@ -3,8 +3,8 @@
 import numpy as np
 
 from boostlab.aliases import Array
-from boostlab.evaluation.jobs import Progress
 from boostlab.experiment.run import Run
+from boostlab.jobs import Progress
 
 
 def explain_row(run: Run, row: int, progress: Progress = False) -> Array:

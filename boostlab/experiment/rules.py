@@ -13,9 +13,9 @@ from numpy.typing import ArrayLike
 from sklearn.base import clone
 
 from boostlab.auto.tuning import BoostedRegressorCV
-from boostlab.boosting.bases import needs_fit
+from boostlab.boosting.bases import OneBase, needs_fit
 from boostlab.experiment.roles import default_inputs
-from boostlab.experiment.settings import AUTO, SPECS, Base, Bounds, Settings
+from boostlab.experiment.settings import AUTO, SPECS, Bounds, Settings
 from boostlab.experiment.source import Column, Keywords, Source, label
 from boostlab.features.targets import TargetTransform, target_transform_name
 from boostlab.features.transforms import Transforms, transform_name
@@ -82,18 +82,18 @@ def _target(settings: Settings, name: str, value: Names) -> Keywords:
         return {name: targets}
     if len(settings.base) != len(settings.target):  # one model for all targets
         return {name: targets}
-    bases: dict[Column, Base] = (
+    bases: dict[Column, OneBase] = (
         dict(zip(as_tuple(example.target), as_tuple(example.base), strict=False)) if example else {}
     )
     bases |= settings.bases_by_target | dict(zip(settings.target, settings.base, strict=True))
     return {name: targets, "base": tuple(bases.get(target) for target in targets), "bases_by_target": bases}
 
 
-def _base(settings: Settings, name: str, value: Base | list[Base]) -> Keywords:
+def _base(settings: Settings, name: str, value: OneBase | list[OneBase]) -> Keywords:
     bases, constants, bounds = [], dict(settings.constants or {}), dict(settings.bounds or {})
     if isinstance(value, tuple) and label(value) in settings.data.frame:  # a name of several levels
         value = label(value)
-    given: tuple[Base, ...] = as_tuple(value) or (None,)
+    given: tuple[OneBase, ...] = as_tuple(value) or (None,)
     for base in given:
         if isinstance(base, Formula) and _is_only_text(base):
             constants = {key: start for key, start in constants.items() if key not in CONSTANTS}
@@ -113,7 +113,7 @@ def _is_only_text(formula: Formula) -> bool:
     return not formula.absolute_weights and (needs_fit(formula) or not formula.params)
 
 
-def _one_base(settings: Settings, base: Base) -> Base:
+def _one_base(settings: Settings, base: OneBase) -> OneBase:
     if isinstance(base, str):
         return base if base.strip() else None
     if isinstance(base, Hashable) and base is not None and label(base) in settings.data.frame:

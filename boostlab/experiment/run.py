@@ -13,7 +13,6 @@ from boostlab.aliases import Array
 from boostlab.auto.tuning import BoostedRegressorCV
 from boostlab.boosting.stages import Stage
 from boostlab.evaluation.intervals import BandedModel
-from boostlab.evaluation.jobs import Progress
 from boostlab.experiment.build import Model, build_model
 from boostlab.experiment.changes import change
 from boostlab.experiment.metrics import Scorer, metrics_for
@@ -22,6 +21,7 @@ from boostlab.experiment.settings import AUTO, Settings
 from boostlab.experiment.source import Keywords
 from boostlab.features.columns import column_kind
 from boostlab.inputs import refuse_rows
+from boostlab.jobs import Progress
 from boostlab.loss.base import Loss
 from boostlab.loss.links import IDENTITY
 from boostlab.loss.losses import LOSSES, choose_loss, make_loss

@@ -4,7 +4,7 @@ from collections.abc import Callable, Hashable, Mapping
 from dataclasses import dataclass, field, fields
 from typing import Any, TypeAlias, TypeVar
 
-from boostlab.aliases import Table, TableLike
+from boostlab.boosting.bases import OneBase
 from boostlab.experiment.source import Column, Keywords, Source
 from boostlab.features import TARGET_TRANSFORMS, TRANSFORMS
 from boostlab.features.targets import TargetTransform
@@ -15,7 +15,7 @@ from boostlab.loss.line_search import DEFAULT_SOLVER, SOLVERS
 from boostlab.loss.links import LOG
 from boostlab.loss.losses import LOSSES
 from boostlab.options import Option
-from boostlab.protocols import Predictor, Regressor
+from boostlab.protocols import Regressor
 
 Labels: TypeAlias = Mapping[Hashable, str]
 AUTO = "auto"
@@ -35,7 +35,6 @@ SEARCHES: Labels = {
 }
 
 T = TypeVar("T")
-Base: TypeAlias = Column | Predictor | Callable[[Table], TableLike] | None  # text is a column or a formula
 Bounds: TypeAlias = dict[str, tuple[float | None, float | None]]
 Condition = Callable[["Settings"], bool]
 
@@ -143,7 +142,7 @@ class Settings:
     target: tuple[Column, ...] = _setting((), "Targets", "The columns to predict.", "data", _real)
     features: tuple[Column, ...] | None = _setting(None, "Inputs",
         "The columns that the learner may use, besides those that the base reads.", "data", _real)
-    base: tuple[Base, ...] = _setting((), "Base", "The model that boosting starts from.", "top")
+    base: tuple[OneBase, ...] = _setting((), "Base", "The model that boosting starts from.", "top")
     constants: dict[str, float | None] | None = _setting(None, "Fit constants",
         "Names in the formula to fit on the training rows. Starting values are optional: a, b = 0.5.", "top")
     bounds: Bounds | None = _setting(None, "Bounds", "Limits for constants, with None for no limit: tau = (0, None).",
@@ -232,7 +231,7 @@ class Settings:
     transformer_options: Keywords = field(default_factory=dict)
     split_is_default: bool = False  # whether the table chose the split, by having dates or not
     # What was chosen for other targets and kinds of split, to come back with them.
-    bases_by_target: dict[Column, Base] = field(default_factory=dict)
+    bases_by_target: dict[Column, OneBase] = field(default_factory=dict)
     columns_by_split: dict[str, tuple[Column, ...]] = field(default_factory=dict)
 
     @property

@@ -9,10 +9,10 @@ import pandas as pd
 from boostlab.evaluation.bias_variance import BiasVariance, bias_variance
 from boostlab.evaluation.compare import Comparison, compare
 from boostlab.evaluation.importances import staged_importances
-from boostlab.evaluation.jobs import Progress
 from boostlab.experiment.problem import split_kind
 from boostlab.experiment.run import Run
 from boostlab.experiment.source import Keywords
+from boostlab.jobs import Progress
 
 _IMPORTANCE_ROWS = 1000
 _REPEATS = 20

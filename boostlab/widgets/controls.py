@@ -7,10 +7,11 @@ from functools import partial
 import ipywidgets
 from ipywidgets import Widget
 
+from boostlab.boosting.bases import OneBase
 from boostlab.datasets import EXAMPLES
 from boostlab.experiment.pairs import format_constants, format_pairs, parse_constants, parse_number, parse_pairs
 from boostlab.experiment.roles import default_inputs
-from boostlab.experiment.settings import AUTO, SPECS, Base, Labels, Settings
+from boostlab.experiment.settings import AUTO, SPECS, Labels, Settings
 from boostlab.experiment.source import Column
 from boostlab.learners.catalogue import available_learners
 from boostlab.loss.losses import LOSSES
@@ -195,7 +196,7 @@ class Controls:
     def _base(self) -> Control:
         """A column or a formula, for the shown target."""
 
-        def put(value: Base | tuple[str]) -> None:
+        def put(value: OneBase | tuple[str]) -> None:
             if isinstance(value, tuple):
                 self.session.say("Type the formula in the box beside it, and press Enter.")
                 return

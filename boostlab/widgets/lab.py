@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, Any, Self
 import numpy as np
 import pandas as pd
 
+from boostlab.boosting.bases import OneBase
 from boostlab.charts import exports
 from boostlab.charts.pages import class_page
 from boostlab.charts.view_data import ViewData
@@ -26,7 +27,6 @@ from boostlab.experiment.history import Work
 from boostlab.experiment.lessons import LESSONS
 from boostlab.experiment.pins import Pin, differences
 from boostlab.experiment.run import BAND_COVERAGE, Run
-from boostlab.experiment.settings import Base
 from boostlab.experiment.source import Data, File, Keywords
 from boostlab.experiment.studies import verdict_of
 from boostlab.names import canonical
@@ -88,7 +88,7 @@ class Lab(Commands):
         data: Data | None = None,
         target: Hashable | list[Hashable] = None,
         *,
-        base: Base | list[Base] | _Omitted = _Omitted.BASE,
+        base: OneBase | list[OneBase] | _Omitted = _Omitted.BASE,
         controls: list[str] | None = None,
         lesson: str | None = None,
         view: str | None = None,

@@ -13,7 +13,7 @@ pytestmark = pytest.mark.browser
 
 SLOW_JOB = """
 import os, time
-from boostlab.evaluation import jobs
+from boostlab import jobs
 jobs.QUIET_SECONDS = 0
 
 def wait():

@@ -10,9 +10,8 @@ from sklearn.metrics import make_scorer, mean_pinball_loss
 from sklearn.model_selection import GroupKFold, KFold, RepeatedKFold, TimeSeriesSplit, cross_val_score, cross_validate
 from sklearn.preprocessing import StandardScaler
 
-from boostlab import BoostedRegressor, BoostedRegressorCV, ModifiedPipeline, compare
+from boostlab import BoostedRegressor, BoostedRegressorCV, ModifiedPipeline, compare, jobs
 from boostlab.datasets import load_benchmark
-from boostlab.evaluation import jobs
 
 
 def table(rows=120, missed=3.0, seed=0):

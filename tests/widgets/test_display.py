@@ -54,7 +54,7 @@ def test_a_background_fit_reaches_the_panel_and_then_its_picture(kernel):
 
 def test_a_progress_bar_is_no_widget_and_leaves_nothing(kernel):
     outputs = []
-    code = "from boostlab.evaluation import jobs\njobs.QUIET_SECONDS = 0\njobs.run_jobs([int] * 3, label='<Work>');"
+    code = "from boostlab import jobs\njobs.QUIET_SECONDS = 0\njobs.run_jobs([int] * 3, label='<Work>');"
     kernel.execute_interactive(code, output_hook=outputs.append, timeout=PATIENCE)
     shown = [each["content"]["data"] for each in outputs if each["msg_type"].endswith("display_data")]
     assert "&lt;Work&gt;: 0 of 3 fits" in shown[0]["text/html"]

@@ -10,9 +10,9 @@ from boostlab.charts.views import data as table
 from boostlab.charts.views.scores import score_table
 from boostlab.charts.views.waterfall import waterfall
 from boostlab.drawing.scene import Note, Scene, Staged, Values
-from boostlab.evaluation.jobs import Progress, Result
 from boostlab.experiment.row_explanation import explain_row
 from boostlab.experiment.studies import STUDIES
+from boostlab.jobs import Progress, Result
 
 
 @dataclass(frozen=True)

@@ -91,7 +91,7 @@ class Tracker:
 
     def _draw(self, done: int, total: int) -> None:
         if self.bar is None and done < total and time.monotonic() - self.started > QUIET_SECONDS:
-            from boostlab.evaluation.progress_bar import open_bar  # most calls end before they need one
+            from boostlab.progress_bar import open_bar  # most calls end before they need one
 
             self.bar = open_bar(self.label, done, total)
         if self.bar is not None:

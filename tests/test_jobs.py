@@ -8,9 +8,8 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from boostlab import BoostedRegressor, compare
-from boostlab.evaluation import jobs
-from boostlab.evaluation.jobs import pulse, run_jobs
+from boostlab import BoostedRegressor, compare, jobs
+from boostlab.jobs import pulse, run_jobs
 
 
 def inner():
