@@ -183,7 +183,7 @@ class Grower:
 
     def add_to(self, out: np.ndarray, step: float) -> None:
         """Add `step` times the last tree's predictions to `out`, on the rows that it was grown on."""
-        if self._hand_over(out) is not out or not out.flags.writeable:
+        if not np.may_share_memory(self._hand_over(out), out) or not out.flags.writeable:
             raise ValueError("Predictions can be added only to a writable, contiguous array of float64.")
         run(self.jobs, add_leaves, out, step, 0.0)
 
