@@ -20,7 +20,7 @@ def make_table(kind: str, rows: int, features: int, seed: int = 0) -> tuple[np.n
 
     "skewed" has log-normal columns, heavy-tailed noise and a log-normal target. "integer" has 2 to 100 levels.
     "counts" and "events" draw y from a Poisson and a Bernoulli law whose raw scale follows that function.
-    "indicators" has another target: 2% of its cells are 1, and 40 columns add to y. "sparse" is the same as a CSR matrix.
+    "indicators" has another target: 2% of its cells are 1, and 40 columns add to y. "sparse" is that as a CSR matrix.
     """
     rng = np.random.default_rng(seed)
     if kind in ("indicators", "sparse"):

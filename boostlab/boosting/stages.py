@@ -133,7 +133,7 @@ def boost(fitter: Fitter, y: Array, start: Array, weight: Array | None, recipe: 
         if coef and needs_search:
             bag = _bag(rows, width, y, raw, descent.fitted(), weight)
             coef = search.coefficient(search_loss, *bag, stage_seed, unit, slope)
-            coef = _allowed(coef, descent.fitted(), unit, recipe)
+            coef = _allowed(coef, descent, unit, recipe)
         step = recipe.learning_rate * coef * unit
         descent.advance(step)
         stage = Stage(learner, unit, slope, loss, search_loss, coef, step, step * length * step * length, descent)
@@ -152,10 +152,11 @@ def _descent(fitter: Fitter, y: Array, start: Array, weight: Array | None, recip
     return LearnerDescent(fitter, y, start, weight, residuals_suffice and recipe.rescale), True
 
 
-def _allowed(coef: float, fitted: Array, unit: float, recipe: Recipe) -> float:
+def _allowed(coef: float, descent: Descent, unit: float, recipe: Recipe) -> float:
     """The coefficient, within the link's longest step, and never turning a monotone learner round."""
     if math.isfinite(longest := recipe.loss.link.max_step):
-        limit = longest / (unit * float(np.abs(fitted).max()))
+        # Stretching a tree whose leaves the loss set would undo the caution of those with no events.
+        limit = 1.0 if isinstance(descent, LeafDescent) else longest / (unit * float(np.abs(descent.fitted()).max()))
         coef = min(max(coef, -limit), limit)
     return max(coef, 0.0) if recipe.is_monotone else coef
 

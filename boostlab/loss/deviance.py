@@ -12,6 +12,9 @@ from boostlab.loss.links import LOG, LOGIT
 from boostlab.loss.sums import dot, mean
 from boostlab.protocols import Leaves
 
+ROUNDING = 1e-9
+LIGHTEST = 0.2  # the least share of the mean weight that counts as a whole observation
+
 
 def _per_row(raw: Raw, like: Array) -> Array:
     return raw if np.shape(raw) == like.shape else np.broadcast_to(raw, like.shape)
@@ -19,6 +22,16 @@ def _per_row(raw: Raw, like: Array) -> Array:
 
 def _exp(raw: Raw, like: Array) -> Array:
     return LOG.inverse(_per_row(raw, like))
+
+
+def _pure_step(n_events: Array, weight: Array | None, limit: float) -> Array:
+    """How far a leaf moves if it expected this many events and has none, where the best step would be endless.
+
+    One imagined event joins both the observed and the expected, as in Laplace's rule of succession. It weighs as much
+    as the lightest row, so that the weights' unit does not matter and whole weights equal repeated rows.
+    """
+    one_row = 1.0 if weight is None else max(float(weight.min()), LIGHTEST)
+    return np.minimum(np.log1p(n_events / one_row), limit)
 
 
 @dataclass
@@ -68,7 +81,13 @@ class Tweedie(Loss):
         expected = leaves.leaf_sums(derivatives.shared)
         excess = leaves.leaf_means() * leaves.leaf_weights()
         np.divide(excess, expected, out=excess, where=expected > 0)
-        return np.log1p(excess.clip(math.expm1(-LOG.max_step), math.expm1(LOG.max_step)))
+        steps = np.log1p(excess.clip(math.expm1(-LOG.max_step), math.expm1(LOG.max_step)))
+        if excess.min() < ROUNDING - 1:
+            is_pure = (excess < ROUNDING - 1) & (leaves.leaf_sums(y) == 0)
+            # Amounts have a unit, so events are counted as rows above zero.
+            n_events = expected[is_pure] / expected.sum() * len(y) * mean(y > 0, weight)
+            steps[is_pure] = -_pure_step(n_events, weight, LOG.max_step)
+        return steps
 
 
 class Poisson(Tweedie):
@@ -129,8 +148,14 @@ class LogLoss(Loss):
 
     def leaf_values(self, leaves: Leaves, y: Array, raw: Raw, weight: Array | None, derivatives: Derivatives) -> Array:
         """The shift at which a leaf expects as many events as it has."""
-        unexpected = leaves.leaf_means() * leaves.leaf_weights()
-        return leaves.leaf_logit_shifts(derivatives.shared, unexpected, LOGIT.max_step)
+        masses = leaves.leaf_weights()
+        unexpected = leaves.leaf_means() * masses
+        steps = leaves.leaf_logit_shifts(derivatives.shared, unexpected, LOGIT.max_step)
+        if np.abs(steps).max() == LOGIT.max_step:
+            events = leaves.leaf_sums(y)
+            is_pure = (events == 0) | (events >= masses * (1 - ROUNDING))
+            steps[is_pure] = np.sign(steps[is_pure]) * _pure_step(np.abs(unexpected[is_pure]), weight, LOGIT.max_step)
+        return steps
 
     def curvature(self, y: Array, raw: Raw) -> Array:
         smaller = expit(-np.abs(raw))  # 1 - p would round to 0 first

@@ -117,6 +117,38 @@ def test_separable_rows_survive_many_full_steps(loss):
         assert prediction[0] < 0.1 < 0.8 < prediction[-1] < 50  # a line through a step overshoots
 
 
+@pytest.mark.parametrize("settings", [{}, {"monotone": {0: 1}}])
+def test_a_nearly_separable_table_gives_no_false_certainty(settings):
+    losses = []
+    for seed in range(5):
+        rng = np.random.default_rng(seed)
+        X = rng.normal(size=(2040, 3))
+        y = rng.random(len(X)) < expit(6 * X[:, 0] + 2 * X[:, 1])
+        model = BoostedRegressor(loss="log_loss", **settings).fit(X[:40], y[:40])
+        losses.append(log_loss(y[40:], model.predict(X[40:])))
+    assert np.mean(losses) < np.log(2)  # what a constant scores
+
+
+@pytest.mark.parametrize("loss", ["poisson", "tweedie", "log_loss"])
+def test_a_leaf_with_no_events_moves_by_its_evidence(loss):
+    def step(n):
+        X, y = np.repeat([[0.0], [1.0]], n, axis=0), np.r_[np.zeros(n), np.resize([0.0, 1.0], n)]
+        model = BoostedRegressor(loss=loss, n_stages=1, learning_rate=1).fit(X, y)
+        before, after = (make_loss(loss).link.forward(each[0]) for each in model.staged_predict(X))
+        return after - before
+
+    assert_allclose([step(4), step(40), step(400)], [-np.log(1 + 1), -np.log(1 + 10), -3])
+
+
+@every_loss
+def test_whole_weights_of_any_unit_are_repeated_rows(loss):
+    X, y, _ = table(loss, 30)
+    repeats = np.resize([1, 3, 2], 30)
+    model = BoostedRegressor(loss=loss, base="prior", n_stages=10)
+    expected = model.fit(X.loc[X.index.repeat(repeats)], y.repeat(repeats)).predict(X)
+    assert_allclose(model.fit(X, y, repeats / 1000).predict(X), expected)
+
+
 @pytest.mark.parametrize("loss", POWERS)
 @pytest.mark.parametrize("learner", [None, "ridge"])
 @pytest.mark.parametrize("search", [LineSearch(regularization=0.02), LineSearch(opt_method="none")])
