@@ -29,7 +29,7 @@ MAX_PLOTTED_ROWS = 500  # of each run on a page for a class. Its scores use ever
 def report(data: ViewData, stage: int, progress: Progress = False) -> bytes:
     """The views that have something to show. Those that need refits are in only if asked for or worked out."""
     run = data.run
-    lacking = {"targets": len(run.problem.targets) == 1, "runs": not data.pins}
+    lacking = {"targets": len(run.problem.targets) == 1, "runs": not data.pins, "predict": not data.predicted}
     lacking |= {name: view.studies[0] not in run.studies for name, view in VIEWS.items() if view.studies}
     views = [name for name in VIEWS if name in (data.options.view, "misses") or not lacking.get(name)]
     for view in (data.options.view, "misses"):

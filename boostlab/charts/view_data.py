@@ -2,8 +2,10 @@
 
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
+import pandas as pd
 
 from boostlab.drawing.axes import around_zero, column_axis
 from boostlab.drawing.scene import Array, Axis, Mark, Staged, Values
@@ -30,11 +32,20 @@ class ViewOptions:
     row: int | None = None  # the ringed row's position among the plotted rows
 
 
+class Predicted(NamedTuple):
+    """The first of the predictions for a file of new rows, and the stage that made them."""
+
+    name: str
+    table: pd.DataFrame
+    stage: int
+
+
 @dataclass(frozen=True)
 class ViewData:
     run: Run
     options: ViewOptions = ViewOptions()
     pins: list[Pin] = field(default_factory=list)
+    predicted: Predicted | None = None
 
     @cached_property
     def records(self) -> list[Record]:

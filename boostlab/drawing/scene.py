@@ -154,6 +154,10 @@ class Note(Tile):
     paragraphs: list[Paragraph] = field(default_factory=list)
     pending: bool = False  # it stands in for a chart that is on its way
 
+    def frames(self, stage: int) -> list[pd.DataFrame]:
+        texts = [each.text for each in self.paragraphs]
+        return [pd.DataFrame({"series": "paragraph", "mark": "text", "text": texts})] if texts else []
+
 
 class Node(NamedTuple):
     """A box of a tree, over the leaves from `start` up to `stop`. A row goes left where the box's text is true."""

@@ -3,7 +3,7 @@
 from functools import partial
 
 from boostlab.charts import exports
-from boostlab.charts.view_data import ViewOptions
+from boostlab.charts.view_data import Predicted, ViewOptions
 from boostlab.experiment import final, results, storage
 from boostlab.experiment.pairs import format_pairs, parse_pairs
 from boostlab.experiment.settings import Settings
@@ -13,6 +13,7 @@ from boostlab.widgets.commands import Commands
 from boostlab.widgets.fitting import Report
 from boostlab.widgets.transfer import Action, Deliver, Upload
 
+_KEPT_ROWS = 100  # of the predictions, for the Predict view
 _DOWNLOADS = {
     "csv": ("Rows (CSV)", "Every row with its base, correction, prediction, residual and split."),
     "png": ("PNG", "This view as a picture."),
@@ -127,6 +128,7 @@ class Files:
                 raise _for_box(error, "Reading options for new rows") from None
             table = final.predictions(run, stage, frame, shares=self.shares, progress=progress)
             self._unpredicted = None
+            self.session.predicted = (run.settings, Predicted(upload.name, table.head(_KEPT_ROWS).copy(), stage))
             note = final.summary(run, table)
             self._deliver(deliver, "boostlab-predictions.csv", results.to_csv(table), run.settings, note)
 

@@ -81,6 +81,7 @@ class Panel:
         studies = [(name in run.studies, name in CLAIMS and session.is_current) for name in VIEWS[view].studies]
         pins = [(pin.name, pin.settings, pin.run, pin.error) for pin in data.pins] if view == "runs" else None
         state = (run, data.options, data.last, is_whole, studies, pins, data.options.row in run.explanations)
+        state += (id(data.predicted),)
         if state != self._drawn:
             self._drawn = state
             if is_whole:

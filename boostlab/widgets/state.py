@@ -9,7 +9,7 @@ from typing import ParamSpec, TypeVar
 
 import numpy as np
 
-from boostlab.charts.view_data import ViewData, ViewOptions
+from boostlab.charts.view_data import Predicted, ViewData, ViewOptions
 from boostlab.experiment.history import History, Work
 from boostlab.experiment.pins import Pin
 from boostlab.experiment.run import Run
@@ -33,6 +33,7 @@ class State:
         self.history, self.fit, self.look = History(work), Fit(work.settings), ViewOptions()
         self.run: Run | None = None  # the one on screen, which may be growing, or belong to earlier settings
         self.ringed: tuple[Source, int] | None = None  # a table, and the position of a row in it
+        self.predicted: tuple[Settings, Predicted] | None = None  # the last file of new rows, under these settings
         self.refusal: str | None = None  # why the last change was not made
         self.complaint: str | None = None  # why the last action, such as a download, failed
         self.notice = ""
@@ -113,7 +114,8 @@ class State:
         run = self.shown_run()
         if not self.is_current:
             run = run.withholding(CLAIMS, "These settings have no fitted model yet.")
-        return ViewData(run, replace(self.look, view=view or self.look.view, row=self.ringed_row), self.pins)
+        predicted = self.predicted[1] if self.predicted and self.predicted[0] is run.settings else None
+        return ViewData(run, replace(self.look, view=view or self.look.view, row=self.ringed_row), self.pins, predicted)
 
     @property
     def ringed_row(self) -> int | None:
