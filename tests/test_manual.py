@@ -107,7 +107,7 @@ def test_links_resolve(path):
     ("page", "names"),
     [
         ("api.md", [*public_objects(), *(name for name in vars(Lab) if not name.startswith("_"))]),
-        ("bases-and-transforms.md", [*CATALOGUE, *TRANSFORMS, *TARGET_TRANSFORMS]),
+        ("fit.md", [*CATALOGUE, *TRANSFORMS, *TARGET_TRANSFORMS]),
     ],
     ids=["objects", "catalogues"],
 )
