@@ -94,7 +94,7 @@ def make_problem(settings: Settings, previous: Problem | None = None) -> Problem
     """The problem for `settings`; `previous` itself if nothing that shapes it has changed."""
     _check_columns(settings)
     read = _read_by_base(settings)
-    key = (settings.data, read, *(getattr(settings, name) for name in _SHAPING))
+    key = (settings.data, read, settings.split_is_default, *(getattr(settings, name) for name in _SHAPING))
     if previous is not None and previous.key == key:
         return previous
     frame, targets = _frame(settings), list(settings.target)

@@ -100,3 +100,11 @@ def test_bias_and_variance_count_the_error_bars():
     lab = Lab(uneven(), base="2 * x", error_bars="sigma", n_stages=1, view="bias_variance")
     drawn = lab.frame().query("chart == 'By stage'").groupby("series")["y"].first()
     assert drawn["error"] == pytest.approx(lab.scores.loc[("y", "held-out", "base"), "mse"])
+
+
+def test_choosing_the_default_split_by_hand_refits_as_loading_does(tmp_path):
+    days = pd.Series(DAYS).mask(np.arange(20) == 3)
+    lab = Lab(pd.DataFrame({"day": days, "y": np.arange(20.0) ** 2}), n_stages=2)
+    assert len(lab.residuals) == 20
+    lab.update(split="ordered").save(tmp_path / "work.json")
+    assert len(lab.residuals) == len(Lab.load(tmp_path / "work.json").residuals) == 19
