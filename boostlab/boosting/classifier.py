@@ -108,6 +108,13 @@ validation_fraction, n_iter_no_change, split, split_by, random_state
                 setattr(self, name, getattr(regressor, name))
         return self
 
+    def codes(self, X: TableLike, y: TableLike) -> Array:
+        """The labels of X's rows as `regressor_` knows them: 0 and 1."""
+        X = as_table(X, accept_sparse=True)
+        codes = pd.Index(self.classes_).get_indexer(column_or_1d(np.asarray(match_rows(y, X, "y"))))
+        refuse_rows(codes < 0, X, f"y is not one of {self.classes_.tolist()}", "Drop or correct those rows.")
+        return codes
+
     def predict(self, X: TableLike) -> Array:
         """The likelier label."""
         likelier = self.predict_proba(X).argmax(axis=1)

@@ -264,7 +264,8 @@ class StagedModel(RegressorMixin, KeepsFittedBase):
         X = self._matched(X)
         base = self.base_.predict(X)
         starts = self._on_scale(base, X)
-        base = base * self.exposure_.values(X)[:, None] if self.exposure_ else base
+        amounts = self.exposure_.values(X) if self.exposure_ else None
+        base = base if amounts is None else base * amounts[:, None]
         features = self._features(X, starts) if learner_input is None else self._features(learner_input)
         corrections = np.zeros(base.shape[::-1])
         done = 0
@@ -275,6 +276,8 @@ class StagedModel(RegressorMixin, KeepsFittedBase):
             self._add_stages(corrections, features, done, stage)
             for j, scale in enumerate(self.scales_):
                 prediction[:, j] = scale.predict(base[:, j], starts[j], corrections[j], X)
+            if amounts is not None:
+                prediction[amounts == 0] = 0.0  # the link alone never quite reaches it
             done = stage
             yield prediction
 

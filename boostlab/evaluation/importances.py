@@ -9,6 +9,7 @@ from scipy import sparse
 from sklearn.utils.validation import check_is_fitted
 
 from boostlab.aliases import Array, TableLike
+from boostlab.boosting.classifier import BoostedClassifier
 from boostlab.boosting.model import StagedModel
 from boostlab.boosting.sample import Sample
 from boostlab.evaluation.permutation import Permutation
@@ -22,7 +23,7 @@ _MAX_TASKS = 20  # each copies the learner's table once
 
 
 def importances(
-    model: StagedModel,
+    model: StagedModel | BoostedClassifier,
     X: TableLike | None = None,
     y: TableLike | None = None,
     *,
@@ -45,9 +46,12 @@ def importances(
     >>> importances(model, X[150:], y[150:]).idxmax()
     'missed'
     """
-    if not isinstance(model, StagedModel):
-        raise ValueError(f"importances takes a BoostedRegressor or BoostedRegressorCV, not {type(model).__name__}.")
+    if not isinstance(model, StagedModel | BoostedClassifier):
+        kinds = "a BoostedRegressor, a BoostedRegressorCV or a BoostedClassifier"
+        raise ValueError(f"importances takes {kinds}, not {type(model).__name__}.")
     check_is_fitted(model)
+    if isinstance(model, BoostedClassifier):
+        model, y = model.regressor_, None if X is None or y is None else model.codes(X, y)
     names = range(model.n_features_in_) if model.columns_ is None else model.columns_
     if method == "impurity":
         try:
@@ -58,9 +62,8 @@ def importances(
         raise unknown("method", method, ("permutation", "impurity"))
     if X is None or y is None:
         raise ValueError("Permutation importances need held-out X and y.")
-    rise = staged_importances(model, X, y, n_repeats, random_state, n_jobs, progress, sample_weight, [model.n_stages_])[
-        0
-    ]
+    last = [model.n_stages_]
+    [rise] = staged_importances(model, X, y, n_repeats, random_state, n_jobs, progress, sample_weight, last)
     table = pd.DataFrame(rise, index=names, columns=model.target_names_)
     return table.iloc[:, 0] if model.flat_target_ else table
 

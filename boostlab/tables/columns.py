@@ -20,6 +20,8 @@ from boostlab.tables.layout import unique_names
 _MARKED_NUMBER = f"(?:{spellings.ANY_NUMBER})(?:{spellings.FOOTNOTE})?|{spellings.DEBIT}"
 _CALENDAR = re.compile(r"year|yr|yy|month|mo|mon|mm|week|day|dd|doy|hour|hr|hh|minute|min|second|sec|ss", re.IGNORECASE)
 
+CASE_ROWS = 20_000  # that are searched for labels which differ only in case
+
 Convention = TypeVar("Convention", str, bool)  # a decimal mark, or whether the day comes first
 
 
@@ -112,7 +114,17 @@ class _Column:
         values = convert(tidy(cells)) if convert else None
         if values is None and self.was_numeric:
             return self._numbers(tidy(cells))
-        return _text(cells) if values is None else values
+        return self._labels(_text(cells)) if values is None else values
+
+    def _labels(self, cells: Cells) -> Cells:
+        """Letter case may be a slip, as in north, or the point, as in Aa. So both spellings stay, with a note."""
+        if cells.type != pa.float64():
+            spelled: dict[str, str] = {}
+            for label in pc.unique(cells[:CASE_ROWS]).drop_null().to_pylist():
+                if (other := spelled.setdefault(label.casefold(), label)) != label:
+                    self.note = f"Column {self.name!r} has both {other!r} and {label!r}, which count as two values."
+                    break
+        return cells
 
     def _holds(self, sample: Cells, pattern: str) -> bool:
         """Whether the cells that do not match are strays. Many different ones make a column of labels."""

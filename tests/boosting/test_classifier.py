@@ -8,7 +8,7 @@ from sklearn.model_selection import GridSearchCV, cross_val_score
 from sklearn.svm import LinearSVC
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
-from boostlab import BoostedClassifier, BoostedRegressor
+from boostlab import BoostedClassifier, BoostedRegressor, importances
 
 rng = np.random.default_rng(0)
 X = pd.DataFrame({"dose": rng.normal(size=600), "age": rng.normal(size=600)})
@@ -62,3 +62,13 @@ def test_it_learns_what_the_base_misses():
 def test_bad_input(base, labels, message):
     with pytest.raises(ValueError, match=message):
         BoostedClassifier(base=base).fit(X, labels)
+
+
+def test_importances_take_the_labels():
+    model = BoostedClassifier(base="risk", n_stages=20).fit(X[:400], y[:400])
+    regressor = BoostedRegressor(base="risk", loss="log_loss", n_stages=20).fit(X[:400], ill[:400])
+    found = importances(model, X[400:], y[400:])
+    assert found.idxmax() == "age"
+    assert_allclose(found, importances(regressor, X[400:], ill[400:]))
+    with pytest.raises(ValueError, match="not one of .* row 400"):
+        importances(model, X[400:], y[400:].str.upper())

@@ -246,3 +246,10 @@ def test_what_has_no_meaning_is_refused(settings, change, message):
         X.loc[7, name] = value
     with pytest.raises(ValueError, match=message):
         BoostedRegressor(**settings).fit(X.drop(columns="y"), X["y"])
+
+
+def test_no_exposure_predicts_no_events():
+    X = pd.DataFrame({"x": np.arange(20.0), "years": 2.0})
+    model = BoostedRegressor(loss="poisson", exposure="years", n_stages=5).fit(X, np.arange(20) % 5)
+    assert model.predict(X.assign(years=0.0)).tolist() == [0.0] * 20
+    assert not model.explain(X.assign(years=0.0)).any(axis=None)

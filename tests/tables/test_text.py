@@ -298,3 +298,9 @@ def test_numpy_savetxt(delimiter):
     values, file = np.random.default_rng(0).normal(size=(20, 3)), io.BytesIO()
     np.savetxt(file, values, delimiter=delimiter, header=delimiter.join("abc"), footer="the end")
     pd.testing.assert_frame_equal(read_table(file.getvalue()), pd.DataFrame(values, columns=[*"abc"]), check_exact=True)
+
+
+def test_labels_that_differ_only_in_case_stay_apart_with_a_note():
+    table = read_table(b"ward,n\nNorth,1\nSouth,2\nnorth,3\n")
+    assert table["ward"].tolist() == ["North", "South", "north"]
+    assert table.attrs["notes"] == ["Column 'ward' has both 'North' and 'north', which count as two values."]
