@@ -93,7 +93,7 @@ def _paths(base: Base, position: int, X: Table) -> Iterable[Array]:
     values = values.iloc[_spread(len(values), PROBED_VALUES)]
     rows = _spread(X.shape[0], PROBED_ROWS)
     probe = as_frame(take(X, np.repeat(rows, len(values)))).reset_index(drop=True)
-    probe.isetitem(position, pd.concat([values] * len(rows)).array)
+    probe.isetitem(position, values.array.take(np.tile(np.arange(len(values)), len(rows))))
     try:
         predictions = base.predict(probe if isinstance(X, pd.DataFrame) else probe.to_numpy())
     except ValueError:  # the base is not defined for every such mixture of rows

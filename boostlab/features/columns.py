@@ -99,8 +99,10 @@ def column_numbers(column: pd.Series, kind: str) -> Array:
     try:
         if kind == "date":
             stamps = _stamps(column)
-            parsed = pd.to_datetime(stamps, utc=True, format="ISO8601", cache=stamps.dtype.kind != "M")
-            column = parsed - pd.Timestamp(0, tz="UTC").as_unit("s")
+            if not isinstance(stamps.dtype, np.dtypes.DateTime64DType):
+                stamps = pd.to_datetime(stamps, utc=True, format="ISO8601", cache=stamps.dtype.kind != "M")
+                stamps = stamps.dt.tz_localize(None)
+            return np.asarray((stamps.to_numpy() - np.datetime64(0, "s")) / np.timedelta64(1, "s"))
         if column.dtype.kind == "m":
             column = column.dt.total_seconds()
         return np.asarray(column.to_numpy(dtype=float, na_value=np.nan))
