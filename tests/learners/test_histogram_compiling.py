@@ -98,11 +98,13 @@ def test_numba_honours_the_options_that_it_does_not_document():
     second.compile("(float64[::1],)")
     (code,) = second.inspect_llvm().values()
     assert not re.search("cpython|cfunc", code)
+    assert "alloca" in code  # it is left for the kernel that calls it to optimise
     with pytest.raises(Exception, match="NRT"):
         part(lambda n: np.empty(n)[0]).compile("(int64,)")
 
 
-def test_two_files_hold_every_use_of_numbas_internals():
+def test_three_files_hold_every_use_of_numbas_internals():
     sources = Path(boostlab.__file__).parent.rglob("*.py")
     internal = re.compile(r"numba\.(core|config)|llvmlite|_nrt")
-    assert {path.stem for path in sources if internal.search(path.read_text("utf-8"))} == {"compiler", "intrinsics"}
+    users = {path.stem for path in sources if internal.search(path.read_text("utf-8"))}
+    assert users == {"compiler", "pipelines", "intrinsics"}

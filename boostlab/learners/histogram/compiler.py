@@ -1,4 +1,4 @@
-"""How kernels are compiled and cached. Only this file and `intrinsics` use numba's less stable names."""
+"""How kernels are compiled and cached. Only this file, `pipelines` and `intrinsics` use numba's less stable names."""
 
 import contextlib
 import gc
@@ -15,19 +15,32 @@ import numpy as np
 from numpy.typing import DTypeLike
 
 from boostlab.learners.histogram.layout import JOB, Job
+from boostlab.learners.histogram.pipelines import KernelCompiler, PartCompiler, SmallPartCompiler
 
 Arguments = ParamSpec("Arguments")
 Result = TypeVar("Result")
 
+OPTIONS = {"error_model": "numpy", "no_rewrites": True}
 # Kernels allocate nothing, so they need no reference counts, which are slow to compile.
-OPTIONS = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True, "_nrt": False}
+JIT_OPTIONS = OPTIONS | {"nogil": True, "no_cfunc_wrapper": True, "_nrt": False}
 # The files whose code or constants are compiled into the kernels of other files.
-SHARED_SOURCES = ("compiler", "layout", "intrinsics", "rows", "splits", "roots", "selection", "team", "grouping")
+SHARED_SOURCES = (
+    "compiler",
+    "pipelines",
+    "layout",
+    "intrinsics",
+    "rows",
+    "splits",
+    "roots",
+    "selection",
+    "team",
+    "grouping",
+)
 
 _SETTINGS = vars(numba.config)  # made at run time, from the environment
 PROCESSOR = _SETTINGS["CPU_NAME"] or llvm.get_host_cpu_name()
 FEATURES = llvm.get_host_cpu_features().flatten() if _SETTINGS["CPU_FEATURES"] is None else _SETTINGS["CPU_FEATURES"]
-_TASKS = []  # their code lives only as long as they do
+_TASKS: list[object] = []  # their code lives only as long as they do
 _COMPILING = threading.RLock()
 
 
@@ -59,7 +72,9 @@ FLOATS = array("f8", written=True)
 def kernel(*arguments: numba.types.Type) -> Callable[[Callable[Arguments, Result]], Callable[Arguments, Result]]:
     """Compile now, for calls from Python with these types, or load the result from disk."""
 
-    return lambda function: _cached(function, lambda cache: _jit(function, arguments, cache=cache))
+    return lambda function: _cached(
+        function, lambda cache: _jit(function, arguments, cache=cache, pipeline_class=KernelCompiler)
+    )
 
 
 def task(function: Callable[[Job, int], None]) -> int:
@@ -68,7 +83,7 @@ def task(function: Callable[[Job, int], None]) -> int:
     def compile_(cache: bool) -> int:
         with _compiling():
             signature = numba.void(numba.from_dtype(JOB), numba.int64)
-            _TASKS.append(numba.cfunc(signature, cache=cache, error_model="numpy")(function))
+            _TASKS.append(numba.cfunc(signature, cache=cache, pipeline_class=KernelCompiler, **OPTIONS)(function))
         return _TASKS[-1].address
 
     return _cached(function, compile_)
@@ -76,17 +91,17 @@ def task(function: Callable[[Job, int], None]) -> int:
 
 def part(function: Callable[Arguments, Result]) -> Callable[Arguments, Result]:
     """Compile as a part of the kernels that call it."""
-    return _jit(function, no_cpython_wrapper=True)
+    return _jit(function, no_cpython_wrapper=True, pipeline_class=PartCompiler)
 
 
-def inlined_part(function: Callable[Arguments, Result]) -> Callable[Arguments, Result]:
-    """A part with one caller and large callees, which would else be optimised once more for it."""
-    return _jit(function, inline="always")
+def small_part(function: Callable[Arguments, Result]) -> Callable[Arguments, Result]:
+    """A part with no long loop that vectors would help. Less machine code is quicker to make."""
+    return _jit(function, no_cpython_wrapper=True, pipeline_class=SmallPartCompiler)
 
 
 def summing_part(function: Callable[Arguments, Result]) -> Callable[Arguments, Result]:
     """A part whose sums may be reordered, and so vectorised. The order is the same in every run."""
-    return _jit(function, no_cpython_wrapper=True, fastmath={"reassoc", "nsz"})
+    return _jit(function, no_cpython_wrapper=True, pipeline_class=PartCompiler, fastmath={"reassoc", "nsz"})
 
 
 def is_cached(module: str) -> bool:
@@ -98,10 +113,10 @@ def is_cached(module: str) -> bool:
 def _jit(
     function: Callable[Arguments, Result],
     arguments: tuple[numba.types.Type, ...] | None = None,
-    **options: bool | str | set[str],
+    **options: bool | set[str] | type[KernelCompiler],
 ) -> Callable[Arguments, Result]:
     with _compiling():
-        return numba.njit(arguments, **OPTIONS, **options)(function)
+        return numba.njit(arguments, **JIT_OPTIONS, **options)(function)
 
 
 def _cached(function: Callable[..., object], compile_: Callable[[bool], Result]) -> Result:

@@ -7,7 +7,7 @@ smaller child of each split. Settling then gets the larger child by subtraction 
 import numpy as np
 from numba import float64, int64
 
-from boostlab.learners.histogram.compiler import array, inlined_part, kernel, part, summing_part
+from boostlab.learners.histogram.compiler import array, kernel, part, small_part, summing_part
 from boostlab.learners.histogram.intrinsics import (
     bag_at,
     batch_at,
@@ -89,7 +89,7 @@ def _combine(job: Job, index: int, other: int, subtract: bool) -> None:
         entries[i] += (others[i] ^ flip) - flip
 
 
-@part
+@small_part
 def _total(job: Job, index: int) -> None:
     """Read a slot's totals from the first feature of its histogram."""
     slot, size = slot_at(job, index), job.plane_size
@@ -101,7 +101,7 @@ def _total(job: Job, index: int) -> None:
     slot.total, slot.weight = total, weight if job.n_planes == 2 else total & ((1 << job.count_bits) - 1)
 
 
-@inlined_part
+@small_part
 def _settle(job: Job, n_shares: int) -> None:
     """Complete the histograms of the nodes that the sweep made, and consider each. An empty batch is the root."""
     for k in range(max(job.n_batch, 1)):
@@ -120,7 +120,7 @@ def _settle(job: Job, n_shares: int) -> None:
             _consider(job, small if turn else large)
 
 
-@part
+@small_part
 def _make_children(job: Job, large: Slot, small: Slot) -> None:
     """Turn a split node's slot into its larger child's, and fill in the smaller child's."""
     left, mask = np.int64(node_at(job, large.node).left), (1 << job.count_bits) - 1
@@ -137,7 +137,7 @@ def _make_children(job: Job, large: Slot, small: Slot) -> None:
     job.depth = max(job.depth, small.depth)
 
 
-@inlined_part
+@small_part
 def _consider(job: Job, index: int) -> None:
     """Queue the slot's node for splitting, or make it a leaf."""
     slot = slot_at(job, index)
@@ -168,7 +168,7 @@ def _consider(job: Job, index: int) -> None:
     job.n_free += 1
 
 
-@part
+@small_part
 def _magnify(job: Job, index: int) -> bool:
     """Quantise and count a node afresh around its own mean, unless its targets are all equal.
 
@@ -201,7 +201,7 @@ def _magnify(job: Job, index: int) -> bool:
     return True
 
 
-@part
+@small_part
 def _next_batch(job: Job) -> int:
     """Take nodes from the top of the stack, and give each a slot for its smaller child. Return their number of rows."""
     room = job.n_free - (RESERVE if job.max_depth > 6 else 0)  # a shallow tree has a slot for every leaf
@@ -216,7 +216,7 @@ def _next_batch(job: Job) -> int:
     return n_rows
 
 
-@part
+@small_part
 def _finish(job: Job) -> None:
     """Set each leaf to the mean of its targets, as they were before quantising."""
     masses = masses_at(job, 0)

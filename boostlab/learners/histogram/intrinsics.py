@@ -16,6 +16,7 @@ from numba.core.typing import Context, Signature
 from numba.extending import intrinsic
 from numba.types import Type
 
+from boostlab.learners.histogram.compiler import FEATURES
 from boostlab.learners.histogram.layout import AHEAD, BUFFERS, CHUNK, LANES, Job
 
 Values: TypeAlias = tuple[ir.Value, ...]
@@ -23,6 +24,7 @@ Definition: TypeAlias = tuple[Signature, Callable[[BaseContext, ir.IRBuilder, Si
 
 WHOLE, REAL = ir.IntType(64), ir.DoubleType()
 WHOLES, REALS = ir.VectorType(WHOLE, LANES), ir.VectorType(REAL, LANES)
+NO_SCORE = REALS([-1.0] * LANES)
 MAGIC = 1.5 * 2.0**52  # adding it leaves an integer in the low bits of a float
 TIE = 1 + 1e-9  # gains closer than this are equal, and the first of them wins
 
@@ -124,7 +126,7 @@ def scan_block(
         sign = builder.load(builder.bitcast(signs, REALS.as_pointer()), align=8)
         keep = _spread(builder, builder.neg(blanks))
         left_sums, left_weights = (variable(builder.and_(line(plane, WHOLE(0)), keep)) for plane in (sums, weights))
-        best, bar, cut = variable(REALS([-1.0] * LANES)), variable(REALS([-1.0] * LANES)), variable(WHOLES(None))
+        best, bar, cut = variable(NO_SCORE), variable(NO_SCORE), variable(WHOLES(None))
         with cgutils.for_range(builder, height, start=WHOLE(1)) as loop:
             packed = advance(left_sums, sums, loop.index)
             count = builder.and_(packed, count_mask)
@@ -136,8 +138,10 @@ def scan_block(
             allowed = builder.and_(builder.icmp_signed(">=", count, fewest), builder.icmp_signed("<=", count, most))
             allowed = builder.and_(allowed, builder.fcmp_ordered("<=", builder.fmul(sign, excess), REALS(None)))
             better = builder.and_(allowed, builder.fcmp_ordered(">", score, builder.load(bar)))
+            # Every allowed cut raises the bar, so that no step has to wait for the last one's verdict.
             raised = builder.fadd(builder.fmul(score, REALS([TIE] * LANES)), noise)
-            for kept, value in ((best, score), (bar, raised), (cut, _spread(builder, loop.index))):
+            builder.store(_larger(builder, builder.select(allowed, raised, NO_SCORE), builder.load(bar)), bar)
+            for kept, value in ((best, score), (cut, _spread(builder, loop.index))):
                 builder.store(builder.select(better, value, builder.load(kept)), kept)
         for kept, pointer in zip((best, cut), cgutils.unpack_tuple(builder, out), strict=True):
             value = builder.load(kept)
@@ -230,6 +234,10 @@ def _prefetch(builder: ir.IRBuilder, address: ir.Value) -> None:
     builder.call(prefetch, [address, flag(0), flag(3), flag(1)])
 
 
+def _larger(builder: ir.IRBuilder, a: ir.Value, b: ir.Value) -> ir.Value:
+    return builder.select(builder.fcmp_ordered(">", a, b), a, b)
+
+
 def _spread(builder: ir.IRBuilder, value: ir.Value, lanes: int = LANES) -> ir.Value:
     lane = ir.IntType(32)
     one = builder.insert_element(ir.VectorType(value.type, lanes)(None), value, lane(0))
@@ -237,6 +245,8 @@ def _spread(builder: ir.IRBuilder, value: ir.Value, lanes: int = LANES) -> ir.Va
 
 
 def _to_real(builder: ir.IRBuilder, wholes: ir.Value) -> ir.Value:
-    """Exact below 2 ** 51. Few processors convert vectors of 64-bit integers directly."""
+    """Exact below 2 ** 51. Not every processor converts vectors of 64-bit integers directly."""
+    if "+avx512dq" in FEATURES:
+        return builder.sitofp(wholes, REALS)
     magic = REALS([MAGIC] * LANES)
     return builder.fsub(builder.bitcast(builder.add(wholes, builder.bitcast(magic, WHOLES)), REALS), magic)

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from boostlab.learners.histogram.compiler import part
+from boostlab.learners.histogram.compiler import small_part
 from boostlab.learners.histogram.intrinsics import (
     TIE,
     code_starts_at,
@@ -25,7 +25,7 @@ from boostlab.learners.histogram.layout import LANES, LARGEST, Job, Slot
 NOISE = 1e-9  # differences between means below this share of a typical target are rounding
 
 
-@part
+@small_part
 def choose_split(job: Job, index: int) -> float:
     """Put the best split in the slot. Return its strength in squared quantisation steps, or -1 if there is none."""
     slot = slot_at(job, index)
@@ -61,18 +61,17 @@ def choose_split(job: Job, index: int) -> float:
     return score * to_steps if score >= 0 else -1.0
 
 
-@part
+@small_part
 def _count_zeros(entries: np.ndarray, height: int, zero_codes: np.ndarray, total: int) -> None:
     """In each lane of a sparse block, give the bin of the zeros whatever its bins lack of the total."""
     for lane in range(LANES):
-        rest, code = total, 0
-        while code < height:
+        rest = total
+        for code in range(height):
             rest -= entries[code * LANES + lane]
-            code += 1
         entries[zero_codes[lane] * LANES + lane] += rest
 
 
-@part
+@small_part
 def _choose_feature(job: Job, slot: Slot, noise: float) -> float:
     """Take the first best of `max_features` features, drawn from those that can be split."""
     gains, width = gains_at(job, 0), job.n_blocks * LANES
@@ -95,14 +94,14 @@ def _choose_feature(job: Job, slot: Slot, noise: float) -> float:
     return best
 
 
-@part
+@small_part
 def _uniform(job: Job) -> float:
     """The next number of Knuth's 64-bit linear congruential generator, in [0, 1)."""
     job.seed = np.uint64(job.seed) * np.uint64(6364136223846793005) + np.uint64(1442695040888963407)
     return (np.uint64(job.seed) >> np.uint64(11)) * 2.0**-53
 
 
-@part
+@small_part
 def record_split(job: Job, index: int) -> None:
     """Total the left side of the slot's split, and write the split into its node in the units of X."""
     slot = slot_at(job, index)

@@ -2,13 +2,13 @@
 
 import numpy as np
 
-from boostlab.learners.histogram.compiler import inlined_part, part, task
+from boostlab.learners.histogram.compiler import small_part, task
 from boostlab.learners.histogram.intrinsics import batch_at, histograms_at, node_at, slot_at, span_at
 from boostlab.learners.histogram.layout import Job
 from boostlab.learners.histogram.rows import close, count, partition, quantise
 
 
-@part
+@small_part
 def _counted(job: Job, k: int) -> int:
     """The slot whose rows are counted for split k of the batch, or -1 if its children are too deep to split."""
     if job.fresh >= 0:
@@ -17,7 +17,7 @@ def _counted(job: Job, k: int) -> int:
     return slot.sibling if slot.depth + 1 < job.max_depth else -1
 
 
-@inlined_part
+@small_part
 def _divide(job: Job, index: int, shard: int, worker: int) -> None:
     """Share a split node's rows in one shard between its children."""
     slot = slot_at(job, index)
