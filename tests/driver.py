@@ -203,8 +203,8 @@ class Notebook:
 class Panel:
     def __init__(self, page, within=None):
         self.page, self.root = page, (within or page).locator(".boostlab-panel")
-        self.charts, self.status, self.scores = (
-            self.root.locator(f".boostlab-{n}") for n in ("charts", "status", "scores")
+        self.charts, self.status, self.scores, self.verdict, self.goal = (
+            self.root.locator(f".boostlab-{n}") for n in ("charts", "status", "scores", "verdict", "goal")
         )
 
     def at_stage(self, stage):
@@ -229,7 +229,7 @@ class Panel:
 
     def press(self, name):
         pattern = r"\s".join(map(re.escape, name.split()))  # ipywidgets writes no-break spaces
-        self.root.locator("button").filter(has_text=re.compile(rf"^\s*{pattern}\s*$")).click()
+        self.root.locator("button:visible").filter(has_text=re.compile(rf"^\s*{pattern}\s*$")).click()
 
     def drag(self, label, *shares):
         """Take a slider's handle through these shares of its track."""

@@ -42,10 +42,17 @@ def panel(lab):
 
 
 def status(lab):
-    return panel(lab).status.value
+    return panel(lab).status.text.value
+
+
+def verdict_line(lab):
+    return panel(lab).verdict.text.value
 
 
 def walk(widget):
+    """The widgets that can be seen."""
+    if "boostlab-hidden" in widget._dom_classes:
+        return
     yield widget
     for child in getattr(widget, "children", ()):
         yield from walk(child)
@@ -67,7 +74,7 @@ def _find(lab, matches):
 
 
 def control(lab, label):
-    return _find(lab, lambda each: getattr(each, "description", None) == label)
+    return _find(lab, lambda each: "boostlab-field" in each._dom_classes and each.description == label)
 
 
 def press(lab, label):
@@ -82,6 +89,8 @@ def choose(lab, label, option):
 
 def transfer(lab, label, content=None, name="file.csv"):
     """Press an upload or download button. The result maps names to downloads, and grows if more arrive."""
+    if label.startswith("Predict"):
+        lab.show("predict")
     widget = _find(lab, lambda each: isinstance(each, Transfer) and any(b[0] == label for b in each.buttons))
     downloads = {}
 

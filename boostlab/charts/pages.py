@@ -14,7 +14,6 @@ from boostlab.charts.views.data import row_details
 from boostlab.drawing.page import Control, Page
 from boostlab.experiment.changes import change
 from boostlab.experiment.code import to_code
-from boostlab.experiment.lessons import Lesson
 from boostlab.experiment.pins import describe
 from boostlab.experiment.problem import make_problem
 from boostlab.experiment.run import Run
@@ -39,9 +38,7 @@ def report(data: ViewData, stage: int, progress: Progress = False) -> bytes:
     return page.html().encode()
 
 
-def class_page(
-    data: ViewData, stage: int, vary: Mapping[str, Iterable[object]], lesson: Lesson | None, progress: Progress = None
-) -> bytes:
+def class_page(data: ViewData, stage: int, vary: Mapping[str, Iterable[object]], progress: Progress = None) -> bytes:
     """A run for each combination of the values in `vary`. All of them are checked before any is fitted."""
     grid = _checked_grid(vary)
     changes = [dict(zip(grid, values, strict=True)) for values in product(*grid.values())]
@@ -50,8 +47,6 @@ def class_page(
     data = replace(data, options=replace(data.options, row=None), pins=[])
     page = _blank_page(data, views, stage)
     page.controls = [_control(data.run.settings, variants, name, values) for name, values in grid.items()]
-    if lesson:
-        page.title, page.challenge = lesson.title, lesson.challenge
 
     waiting = deque(_unfitted(settings, data.run, each) for settings, each in zip(variants, changes, strict=True))
 
@@ -121,10 +116,17 @@ def _blank_page(data: ViewData, views: list[str], stage: int) -> Page:
     run, asked = data.run, data.options.view
     title = f"{run.settings.data.name}: boosting {', '.join(map(str, run.problem.targets))}"
     tabs = [VIEWS[name].label for name in views]
-    return Page(title, tabs, views.index(asked) if asked in views else 0, stage, data.options.row)
+    page = Page(title, tabs, views.index(asked if asked in views else "overview"), stage, data.options.row)
+    if data.lesson:
+        page.title, page.challenge = data.lesson.title, data.lesson.challenge
+    return page
 
 
 def _add_run(page: Page, data: ViewData, views: list[str], stage: int) -> None:
+    lesson = data.lesson
     scenes = [exported_scene(_in_view(data, view)) for view in views]
     status = " ".join(filter(None, [story(data.run, data.j), verdict_story(data.run)]))
-    page.add(scenes, row_details(data.run), status, to_code(data.run, stage))
+    readings = lesson.readings(data.run) if lesson else []
+    goal = " ".join([*map(str, readings), lesson.outcome(readings)]) if lesson else ""
+    is_met = bool(lesson) and all(each.is_met for each in readings)
+    page.add(scenes, row_details(data.run), status, to_code(data.run, stage), goal, is_met)

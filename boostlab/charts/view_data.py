@@ -9,6 +9,7 @@ import pandas as pd
 
 from boostlab.drawing.axes import around_zero, column_axis
 from boostlab.drawing.scene import Array, Axis, Mark, Staged, Values
+from boostlab.experiment.lessons import Lesson
 from boostlab.experiment.pins import Pin
 from boostlab.experiment.problem import SIDES
 from boostlab.experiment.run import Record, Run
@@ -46,6 +47,7 @@ class ViewData:
     options: ViewOptions = ViewOptions()
     pins: list[Pin] = field(default_factory=list)
     predicted: Predicted | None = None
+    lesson: Lesson | None = None
 
     @cached_property
     def records(self) -> list[Record]:

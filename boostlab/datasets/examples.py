@@ -8,6 +8,7 @@ import pandas as pd
 from sklearn.datasets import load_diabetes
 
 from boostlab.datasets.curves import CURVES, Curve
+from boostlab.datasets.specimens import HANDBOOK, specimens
 from boostlab.names import canonical
 
 EXAMPLES = {
@@ -18,6 +19,7 @@ EXAMPLES = {
     "diabetes": "Diabetes progression",
     "doctor_visits": "Visits to the doctor (counts)",
     "nfl_games": "NFL games (probabilities)",
+    "specimens": "Specimens tested five times (simulated)",
     **{name: f"{shape.title} (simulated)" for name, shape in CURVES.items()},
 }
 _ALIASES = {"quantum_calibration": "quantum", "benchmark": "quantum", "nuclear_binding": "nuclear"}
@@ -73,7 +75,7 @@ def load_example(name: str = "nuclear", *, seed: int = 0, **simulation: Any) -> 
         curve = Curve(name, **simulation)
         return Example(name, curve.sample(seed), "y", ["x"], curve.base, "Simulated.", curve=curve)
     if simulation:
-        raise ValueError(f"{name!r} is real data, so {', '.join(simulation)} cannot be set.")
+        raise ValueError(f"{name!r} is a fixed table, so {', '.join(simulation)} cannot be set.")
     return _LOADERS[name]()
 
 
@@ -142,6 +144,12 @@ def _nfl_games() -> Example:
     return Example("nfl_games", frame, "result1", list(frame.columns[:-1]), "elo_prob1", credit)
 
 
+def _specimens() -> Example:
+    units = {"temperature": "°C", "density": "kg/m³", "grain_size": "µm", "strength": "MPa"}
+    inputs = ["temperature", "density", "grain_size"]
+    return Example("specimens", specimens(), "strength", inputs, HANDBOOK, "Simulated.", units)
+
+
 _LOADERS = {
     "nuclear": _nuclear,
     "quantum": _quantum,
@@ -150,4 +158,5 @@ _LOADERS = {
     "diabetes": _diabetes,
     "doctor_visits": _doctor_visits,
     "nfl_games": _nfl_games,
+    "specimens": _specimens,
 }

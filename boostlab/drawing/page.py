@@ -9,7 +9,7 @@ from html import escape
 import numpy as np
 
 from boostlab.drawing.browser import painter_script, painter_style, read_static
-from boostlab.drawing.scene import RowDetails, Scene, Text
+from boostlab.drawing.scene import RowDetails, Scene
 from boostlab.drawing.wire import Encoded
 
 
@@ -35,7 +35,7 @@ class Page:
     controls: list[Control] = field(default_factory=list)
     runs: list[str] = field(default_factory=list)
 
-    def add(self, scenes: list[Scene], rows: RowDetails, status: str, code: str, goal: Text = "") -> None:
+    def add(self, scenes: list[Scene], rows: RowDetails, status: str, code: str, goal: str, is_met: bool) -> None:
         """Pack a run, with a scene for each tab. The views share the arrays that they have in common."""
         positions: dict[tuple[bytes, int], int] = {}
         views = []
@@ -46,7 +46,8 @@ class Page:
                 {"scene": encoded.layout, "buffers": [positions.setdefault(each, len(positions)) for each in own]}
             )
         shapes = [(len(buffer), width) for buffer, width in positions]
-        content = {"views": views, "rows": rows, "status": status, "code": code, "goal": goal, "shapes": shapes}
+        content = {"views": views, "rows": rows, "status": status, "code": code, "shapes": shapes}
+        content |= {"goal": goal, "met": is_met}
         buffers = [_as_changes(buffer, width) if width else buffer for buffer, width in positions]
         self.runs.append(_packed(json.dumps(content), buffers))
 
@@ -62,7 +63,8 @@ class Page:
 <style>{painter_style()}{read_static("page.css")}</style>
 <div class="boostlab-screen">
 <h1>{escape(self.title)}</h1>
-<p class="boostlab-challenge"{hidden}>{escape(self.challenge)} <span class="boostlab-goal"></span></p>
+<p class="boostlab-challenge"{hidden}>{escape(self.challenge)}</p>
+<p class="boostlab-goal" role="status"{hidden}></p>
 <form autocomplete="off">{"".join(map(_radio_group, self.controls, range(len(self.controls))))}</form>
 <nav aria-label="Views">{tabs}</nav>
 <p class="boostlab-status" role="status"></p>

@@ -152,6 +152,7 @@ class Note(Tile):
 
     text: str = ""
     paragraphs: list[Paragraph] = field(default_factory=list)
+    warns: bool = False
     pending: bool = False  # it stands in for a chart that is on its way
 
     def frames(self, stage: int) -> list[pd.DataFrame]:

@@ -4,6 +4,7 @@ from dataclasses import dataclass, replace
 from typing import Any, Self
 
 from boostlab.experiment.changes import change, for_table, take_source, with_reading
+from boostlab.experiment.lessons import LESSONS
 from boostlab.experiment.pins import MAX_PINS, Pin
 from boostlab.experiment.settings import Settings
 from boostlab.experiment.source import Source, file_path
@@ -30,9 +31,14 @@ class Work:
         """The tables that have settings of their own."""
         return [work.settings.data for work in self._shelved()]
 
+    @property
+    def home_stage(self) -> int | None:
+        """The stage to show after a change: the last, or the one at which a lesson's goals are read."""
+        return LESSONS[self.lesson].stage if self.lesson else None
+
     def changed(self, **changes: Any) -> "Work":
         """With some settings changed. A table that was open before comes back as it was left."""
-        work = replace(self, stage=None)
+        work = replace(self, stage=self.home_stage)
         if "data" in changes:
             path = file_path(changes["data"])
             known = {table.path: table.read_options for table in self.tables if table.file}

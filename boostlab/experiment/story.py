@@ -6,6 +6,7 @@ from boostlab.boosting.bases import needs_fit
 from boostlab.experiment.problem import constants_of, listed
 from boostlab.experiment.run import Run
 from boostlab.experiment.settings import AUTO
+from boostlab.experiment.studies import verdict_of
 from boostlab.formula.model import Formula
 from boostlab.loss.losses import LOSSES, choose_loss
 
@@ -99,21 +100,30 @@ def constants_story(run: Run) -> str:
 
 
 def verdict_story(run: Run) -> str:
-    """The verdict, if it has been worked out, with what it was tested on."""
-    verdict, targets = run.studies.get("verdict"), run.problem.targets
+    """The verdict, if it has been worked out, with what it was tested on and its cautions."""
+    verdict = run.studies.get("verdict")
     if verdict is None or isinstance(verdict, Exception):
         return ""
-    by = ", ".join(map(str, run.settings.split_by))
-    advice = "" if verdict.cautions else ". If rows share a day, a site or a sample, hold out whole groups instead"
+    cautions = [f"Caution: {caution}" for caution in verdict.cautions]
+    return " ".join([verdict_headline(run), tested_on(run, with_advice=True), *cautions])
+
+
+def verdict_headline(run: Run) -> str:
+    count = len(run.problem.targets)
+    return f"Over all {count} targets: " * (count > 1) + verdict_of(run).headline
+
+
+def tested_on(run: Run, with_advice: bool) -> str:
+    verdict, columns = verdict_of(run), run.settings.split_by
+    by = f"{columns[0]} and {len(columns) - 1} more" if len(columns) > 3 else ", ".join(map(str, columns))
     rows = {
-        "shuffled": f"shuffled rows{advice}",
+        "shuffled": "shuffled rows",
         "grouped": f"whole groups of {by}",
         "ordered": f"later rows{f' by {by}' * bool(by)}",
         "range": f"rows beyond the training range of {by}",
     }[verdict.split]
-    opening = f"Over all {len(targets)} targets: " if len(targets) > 1 else ""
-    cautions = [f"Caution: {caution}" for caution in verdict.cautions]
-    return " ".join([f"{opening}{verdict.headline} Tested on {rows}.", *cautions])
+    advises = with_advice and verdict.split == "shuffled" and not verdict.cautions and not run.settings.data.simulated
+    return f"Tested on {rows}." + " If rows share a day, a site or a sample, hold out whole groups instead." * advises
 
 
 def _stalled(run: Run, target: int) -> str | None:

@@ -111,7 +111,7 @@ class Commands:
         """Return to the settings that this table or lesson opened with. The pins stay."""
 
         def edit(work: Work) -> Work:
-            return replace(work, settings=work.opened, stage=LESSONS[work.lesson].stage if work.lesson else None)
+            return replace(work, settings=work.opened, stage=work.home_stage)
 
         return self._step(edit)
 

@@ -18,9 +18,10 @@ from boostlab.loss.losses import LOSSES
 from boostlab.options import Option
 from boostlab.widgets.commands import Commands
 from boostlab.widgets.fields import Choice, Field, OnEdit, Readouts, Several, Slider, Typed
-from boostlab.widgets.kit import Kit, set_class
+from boostlab.widgets.kit import Kit
 
 _FORMULA = ("formula",)  # among the bases on offer; no column has such a name
+_BRIEF_LABEL = 8  # characters. Such a label stands beside its control, and a longer one above it
 _TYPED = {  # how to read and write each, and an example
     "constants": (parse_constants, format_constants, "a, b = 0.5"),
     "bounds": (parse_pairs, format_pairs, "tau = (0, None)"),
@@ -42,9 +43,11 @@ def names_in(group: str, settings: Settings) -> list[str]:
         [name for name in settings.nested() if name.startswith(owner)] for owner in ("learner", "trans")
     )
     if group == "top":
-        return ["data", "shown_target", "base", *(["constants"] if settings.formulas else [])]
+        target = [] if settings.data.simulated else ["shown_target"]
+        return ["data", *target, "base", *(["constants"] if settings.formulas else [])]
     if group == "main":
-        return [names[0], *learner[:1], *names[1:]]
+        pace = [name for name in names if name in ("n_stages", "learning_rate")]
+        return [*(name for name in names if name not in pace), *learner[:1], *pace]
     if settings.data.simulated and group in ("data", "simulation"):  # the seed then also draws the sample
         return [name for name in names if name != "random_state"] + ["random_state"] * (group == "simulation")
     if group == "transforms":
@@ -61,6 +64,7 @@ class Controls:
         self.commands, self.session, self.kit, self.after_data = commands, commands.session, kit, after_data
         self.guarded = self.session.guarded
         self.made: dict[tuple[str, Option | None], Control] = {}
+        self.wants_formula: Settings | None = None  # those under which Formula was picked as the base, but not typed
         self.readouts = kit.make(Readouts, "readouts")
         self.readouts.on_msg(self.guarded(lambda _, typed, __: self.type(typed["name"], parse_number, typed["text"])))
 
@@ -100,7 +104,7 @@ class Controls:
             return self._choice(name, lambda s: {None: "None", **_labelled(s.data.columns_of("number"))})
         if name in _TYPED:
             parse, write, example = _TYPED[name]
-            typed = Typed(self.kit, option, self.guarded(partial(self.type, name, parse)), placeholder=example)
+            typed = Typed(self.kit, option, self.guarded(partial(self.type, name, parse)), "typed", placeholder=example)
             return Control([typed.widget], lambda settings: typed.show(write(settings.value(name))))
         if not isinstance(option.default, bool):
             return self._slider(name, option)
@@ -123,7 +127,8 @@ class Controls:
         return control
 
     def _choice(self, name: str, labels: Callable[[Settings], Labels]) -> Control:
-        field = Choice(self.kit, SPECS[name].option, self._setter(name))
+        option = SPECS[name].option
+        field = Choice(self.kit, option, self._setter(name), *["brief"] * (len(option.label) <= _BRIEF_LABEL))
         return Control([field.widget], lambda settings: field.offer(labels(settings), settings.value(name)))
 
     def _several(self, name: str, offered: Callable[[Settings], list[Column]], put: OnEdit | None = None) -> Control:
@@ -166,9 +171,7 @@ class Controls:
                 dict[Hashable, str]([*own, *EXAMPLES.items()]), source.example.name if source.example else source
             )
 
-        field = Choice(
-            self.kit, Option("Data", None, "An example, or a table of your own."), self._setter("data"), "roomy"
-        )
+        field = Choice(self.kit, Option("Data", None, "An example, or a table of your own."), self._setter("data"))
         return Control([field.widget, *self.after_data], show)
 
     def _shown_target(self) -> Control:
@@ -179,51 +182,66 @@ class Controls:
             choose(target=value)
 
         def show(settings: Settings) -> None:
-            is_fixed = len(settings.target) > 1 or settings.data.simulated
+            is_fixed = len(settings.target) > 1
             offered = (
                 settings.target if is_fixed else dict.fromkeys([*settings.data.possible_targets, *settings.target])
             )
             field.offer(_labelled(offered), settings.target[self._shown(settings)])
 
         help = "The column to predict. To predict several, see “Data and split”; this then picks the one shown."
-        field = Choice(self.kit, Option("Target", None, help), self.guarded(pick), "slim")
+        field = Choice(self.kit, Option("Target", None, help), self.guarded(pick), "brief")
         return Control([field.widget], show)
 
     def _shown(self, settings: Settings) -> int:
         shown = self.session.look.shown_target
         return settings.target.index(shown) if shown in settings.target else 0
 
+    def _shown_base(self) -> OneBase | None:
+        settings = self.settings
+        return settings.base[min(self._shown(settings), len(settings.base) - 1)]
+
+    def _is_formula(self, base: OneBase | None) -> bool:
+        return isinstance(base, str) and base in self.settings.formulas
+
+    def takes_formula(self) -> bool:
+        """Whether the Formula box applies. With no base it stands as an invitation."""
+        base = self._shown_base()
+        return base is None or self._is_formula(base) or self.wants_formula is self.settings
+
+    def _put_base(self, value: OneBase | None) -> None:
+        bases = list(self.settings.base if len(self.settings.base) > 1 else (None,) * len(self.settings.target))
+        bases[self._shown(self.settings)] = value
+        self.commands.update(base=bases)
+
     def _base(self) -> Control:
         """A column or a formula, for the shown target."""
 
-        def put(value: OneBase | tuple[str]) -> None:
+        def put(value: OneBase | tuple[str] | None) -> None:
             if isinstance(value, tuple):
-                self.session.say("Type the formula in the box beside it, and press Enter.")
-                return
-            bases = list(self.settings.base if len(self.settings.base) > 1 else (None,) * len(self.settings.target))
-            bases[self._shown(self.settings)] = value
-            self.commands.update(base=bases)
+                self.wants_formula = self.settings
+                self.session.say("Type the formula in the box above, and press Enter.")
+            else:
+                self._put_base(value)
 
         def show(settings: Settings) -> None:
-            base = settings.base[min(self._shown(settings), len(settings.base) - 1)]
-            is_formula = isinstance(base, str) and base in settings.formulas
+            base = self._shown_base()
             columns = [name for name in settings.data.columns_of("number") if name not in settings.target]
-            choice.offer(
-                {None: "Best constant", _FORMULA: "Formula"} | _labelled(columns), _FORMULA if is_formula else base
-            )
-            typed.show(base if is_formula else "")
-            set_class(typed.widget, "long", len(typed.widget.value) > 28)
+            chosen = _FORMULA if self._is_formula(base) or self.wants_formula is settings else base
+            choice.offer({None: "Best constant", _FORMULA: "Formula"} | _labelled(columns), chosen)
+
+        choice = Choice(self.kit, SPECS["base"].option, self.guarded(put), "brief")
+        return Control([choice.widget], show)
+
+    def _formula(self) -> Control:
+        def show(settings: Settings) -> None:
+            base = self._shown_base()
+            typed.show(base if self._is_formula(base) else "")
 
         help = "Arithmetic on the columns, such as 2 * x^0.5. Put names with spaces in backticks. Press Enter."
-        choice = Choice(self.kit, SPECS["base"].option, self.guarded(put), "slim")
-        typed = Typed(
-            self.kit,
-            Option("Formula", "", help),
-            self.guarded(put),
-            "formula",
-            placeholder="Type a formula, then Enter",
-        )
-        return Control([choice.widget, typed.widget], show)
+        invitation = "Type the model that you trust, such as a * x + b, then Enter"
+        put = self.guarded(self._put_base)
+        typed = Typed(self.kit, Option("Formula", "", help), put, "typed", "formula", placeholder=invitation)
+        return Control([typed.widget], show)
 
     def _column_transforms(self) -> Control:
         labels = {**SPECS["column_transforms"].labels, None: "As the others"}

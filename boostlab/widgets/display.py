@@ -55,7 +55,7 @@ class Display:
         data: Bundle = {"text/plain": text, _WIDGET: self._view}
         if png := self.draw():
             data["image/png"] = png
-        _, metadata = self._keeper._repr_mimebundle_()  # what Colab needs to show any anywidget
+        _, metadata = self._keeper._repr_mimebundle_() or ({}, {})  # what Colab needs to show any anywidget
         return data, metadata
 
     def show(self, text: str) -> None:

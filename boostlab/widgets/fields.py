@@ -12,6 +12,7 @@ from boostlab.experiment.settings import Labels
 from boostlab.options import Option
 from boostlab.widgets.kit import Kit, static
 
+_MOST_ROWS = 5  # of a list from which several are picked
 OnEdit = Callable[[Any], object]  # it takes the kind of value that its control holds
 
 
@@ -123,13 +124,13 @@ class Choice(Field):
 class Several(Choice):
     def __init__(self, kit: Kit, option: Option, on_edit: OnEdit) -> None:
         option = Option(option.label, None, f"{option.help} Hold Ctrl or ⌘ to pick several.")
-        super().__init__(kit, option, on_edit, kind=ipywidgets.SelectMultiple, rows=4)
+        super().__init__(kit, option, on_edit, kind=ipywidgets.SelectMultiple)
 
     def read(self) -> object:
         return [self.values[i] for i in self.widget.value]
 
     def offer_several(self, labels: Labels, value: Collection[Hashable]) -> None:
-        self.values = list(labels)
+        self.values, self.widget.rows = list(labels), min(max(len(labels), 2), _MOST_ROWS)
         self._offer(list(labels.values()), tuple(i for i, each in enumerate(labels) if each in value))
 
 

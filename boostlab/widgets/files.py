@@ -28,7 +28,6 @@ _DOWNLOADS = {
 class Files:
     def __init__(self, commands: Commands) -> None:
         self.commands, self.session = commands, commands.session
-        self.uploads = 0
         self.new_row_options, self.shares = "", False
         # Files that could not be read are kept, so that other reading options need no second upload.
         self._unread: tuple[Upload, str] | None = None  # with the options that were tried
@@ -37,21 +36,24 @@ class Files:
     def table_action(self) -> Action:
         return Action("Upload…", "Your own CSV, text, xlsx or Parquet file, up to 200 MB.", self._receive_table, True)
 
+    def predict_action(self) -> Action:
+        help = "Upload new rows, and download them with predictions and bands."
+        return Action("Predict on a file…", help, self._predict, True)
+
     def actions(self) -> list[Action]:
         downloads = [Action(*_DOWNLOADS[kind], partial(self._download, kind)) for kind in _DOWNLOADS]
         return [
             downloads[0],
             Action("Scores (CSV)", "The score table.", self._scores),
             *downloads[1:],
-            Action(
-                "Predict on a file…",
-                "Upload new rows, and download them with predictions and bands.",
-                self._predict,
-                True,
-            ),
             Action("Save work", "Download the settings, pinned runs and data as one file.", self._save),
             Action("Open work…", "Open a file from “Save work”.", self._open, True),
         ]
+
+    @property
+    def is_stuck(self) -> bool:
+        """Whether an upload could not be read, and waits for other reading options."""
+        return bool(self._unread and self.session.refusal)
 
     def forget_unread(self) -> None:
         self._unread = None
@@ -74,7 +76,6 @@ class Files:
             self.session.refuse(ValueError(f"Reading options: {error}"))
 
     def _receive_table(self, deliver: Deliver, upload: Upload) -> None:
-        self.uploads += 1
         self._read(upload, "")
 
     def _read(self, upload: Upload, text: str) -> None:

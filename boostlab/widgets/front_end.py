@@ -3,6 +3,8 @@
 import sys
 from typing import TYPE_CHECKING, Protocol
 
+from boostlab.experiment.source import Keywords
+
 if TYPE_CHECKING:
     from ipykernel.kernelbase import Kernel
 
@@ -26,7 +28,9 @@ def can_use_threads() -> bool:
 
 def note_display(lab: Closable) -> None:
     """Close the labs of this cell's earlier executions. IPython's `Out` would keep them alive for ever."""
-    request = getattr(_kernel(), "get_parent", dict)()  # older kernels do not say which request they are running
+    request: Keywords = getattr(
+        _kernel(), "get_parent", dict
+    )()  # older kernels do not say which request they are running
     cell = request.get("metadata", {}).get("cellId")
     if cell is None:
         return

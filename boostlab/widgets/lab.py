@@ -65,7 +65,7 @@ class Lab(Commands):
     controls : list of setting names or None
         Show only these controls.
     lesson : name or None
-        Start from a preset: "mean", "overfitting", "outliers", "base" or "line_search".
+        Start from a preset: "mean", "overfitting", "outliers", "base", "line_search", "leak" or "missing_term".
     view : name or None
         The view to open on.
     background : bool or None
@@ -206,6 +206,13 @@ class Lab(Commands):
         """The pinned runs, with the settings in which they differ from one another and from the current one."""
         return differences([Pin("Current", self.session.settings), *self.session.pins]).iloc[1:]
 
+    @property
+    def goals(self) -> pd.DataFrame:
+        """The lesson's goals: each one's `value` in this run, its limit `at_most`, and whether it is `met`."""
+        if self.lesson is None:
+            raise ValueError("Only a lesson has goals. Open one with start_lesson.")
+        return LESSONS[self.lesson].table(self._current_run)
+
     def final_model(self) -> BandedModel:
         """The shown settings and stage, refitted on every row. It has `predict` and `predict_interval`."""
         return copy.copy(final.final_model(self._current_run, self.stage))
@@ -264,7 +271,7 @@ class Lab(Commands):
         if vary is None:
             self._write(path, exports.render(kind, data, self.stage))
         else:
-            self._write(path, class_page(data, self.stage, vary, LESSONS.get(self.lesson or "")))
+            self._write(path, class_page(data, self.stage, vary))
         self._warn(self.session.caveat(Path(path).name, data.run.settings))
 
     def save(self, path: File) -> None:

@@ -1,17 +1,13 @@
 """The panel's arrangement, and keeping it in step with the session."""
 
-from html import escape
-
 import ipywidgets
 from traitlets import Bunch
 
 from boostlab.charts.views import VIEWS, build_scene
 from boostlab.charts.views.data import preview, row_details
 from boostlab.drawing.scene import Note, Scene
-from boostlab.experiment.problem import listed, new_names
 from boostlab.experiment.run import Run
 from boostlab.experiment.source import Keywords
-from boostlab.experiment.story import story, verdict_story
 from boostlab.experiment.studies import CLAIMS
 from boostlab.options import Option
 from boostlab.widgets.canvas import Canvas
@@ -19,7 +15,8 @@ from boostlab.widgets.commands import Commands
 from boostlab.widgets.fields import Field
 from boostlab.widgets.form import Form
 from boostlab.widgets.kit import Kit, set_class
-from boostlab.widgets.state import STOPPED_EARLY
+from boostlab.widgets.news import StatusLine, VerdictLine
+from boostlab.widgets.steps import Steps
 from boostlab.widgets.toolbar import Toolbar
 
 _STAGE = Option("Stage", 0, "How many corrections are shown. Stage 0 is the base alone.")
@@ -29,16 +26,16 @@ class Panel:
     def __init__(self, commands: Commands) -> None:
         self.commands, self.session, self.kit = commands, commands.session, Kit()
         kit, guarded = self.kit, self.session.guarded
-        self.form, self.toolbar = Form(commands, kit), Toolbar(commands, kit)
-        self.status = kit.make(ipywidgets.HTML, "status")
-        self.offer = kit.button("", "Fit these names as constants.", guarded(commands.fit_constants))
-        self.news = kit.box("news", self.status)
+        self.steps, self.form, self.toolbar = Steps(commands, kit), Form(commands, kit), Toolbar(commands, kit)
+        self.verdict, self.status = VerdictLine(commands, kit), StatusLine(commands, kit)
         self.slider = Field(kit, ipywidgets.IntSlider, _STAGE, guarded(self.session.scrub), "stage")
         self.canvas = kit.make(Canvas, "canvas")
         self.canvas.on_msg(guarded(lambda _, content, buffers: self._clicked(content)))
         self.canvas.observe(guarded(self._pick), "picked")
-        bar = kit.box("stagebar", self.slider.widget, self.toolbar.stop, self.toolbar.pin, self.toolbar.choices)
-        self.root = kit.box("panel", *self.form.widgets, self.toolbar.tabs.widget, self.news, bar, self.canvas)
+        form, bar = self.form, kit.box("stagebar", self.slider.widget, self.toolbar.choices)
+        lines = (form.formula, form.fitted, self.verdict.widget, self.status.widget, form.predicting)
+        main = kit.box("work", *lines, kit.box("stack", bar, self.canvas, form.code))
+        self.root = kit.box("panel", self.steps.widget, kit.box("body", form.side, main))
         self._drawn: tuple[object, ...] = ()  # what the scene was last built from
         self._rows: tuple[object, ...] = ()
         self._is_rendering = False
@@ -51,15 +48,14 @@ class Panel:
     def render(self) -> None:
         session, self._is_rendering = self.session, True
         try:
+            self.steps.render()
             self.form.render()
             self._render_scene()
         finally:
             self._is_rendering = False
-            self.status.value = self._status()
+            self.status.render(shows_a_run=session.run is not None and not self._previews())
+        self.verdict.render()
         self.toolbar.render()
-        names = new_names(session.settings) if session.fit.error else []
-        self.offer.description = f"Fit {listed(names)}" if names else ""
-        self.news.children = [self.status, self.offer] if names else [self.status]
         # Not during a quick refit, or the charts would flicker while a slider moves.
         is_outdated = not session.is_current and (not session.is_fitting or session.is_slow)
         set_class(self.root, "stale", is_outdated and session.run is not None and not self._previews())
@@ -80,8 +76,8 @@ class Panel:
         view = data.options.view
         studies = [(name in run.studies, name in CLAIMS and session.is_current) for name in VIEWS[view].studies]
         pins = [(pin.name, pin.settings, pin.run, pin.error) for pin in data.pins] if view == "runs" else None
-        state = (run, data.options, data.last, is_whole, studies, pins, data.options.row in run.explanations)
-        state += (id(data.predicted),)
+        extras = (data.options.row in run.explanations, id(data.predicted))
+        state = (run, data.options, data.last, is_whole, studies, pins, extras)
         if state != self._drawn:
             self._drawn = state
             if is_whole:
@@ -103,7 +99,7 @@ class Panel:
     def _render_rows(self, run: Run) -> None:
         if (run.problem, len(run.rows)) != self._rows:
             self._rows = (run.problem, len(run.rows))
-            self.canvas.rows = row_details(run)
+            self.canvas.rows = dict(row_details(run))
         self.canvas.picked = self.session.ringed_row
 
     def _pick(self, change: Bunch) -> None:
@@ -116,20 +112,6 @@ class Panel:
         elif "remedy" in content and self.session.is_current:
             self.commands.apply_remedy(content["remedy"])
 
-    def _status(self) -> str:
-        session, run = self.session, self.session.run
-        if session.error:
-            is_old = run is not None and not (session.is_current or session.is_fitting or self._previews())
-            parts = [session.error, "The charts still show the last good run." if is_old else "", session.notice]
-            return f'<div role="alert" class="boostlab-error">{escape(" ".join(filter(None, parts)))}</div>'
-        said = verdict_story(run) if run and session.is_current and session.look.view == "verdict" else ""
-        if session.activity:
-            label, share = session.activity
-            bar = f'<progress value="{share:.2f}"></progress>' if share else "<progress></progress>"
-            return f'<div role="status">{escape(said)} {bar} {escape(label)}…</div>'
-        if not said:
-            said = story(run, session.view_data().j) if run and session.is_current else STOPPED_EARLY
-        return f'<div role="status">{escape(session.notice or said)}</div>'
-
     def close(self) -> None:
+        self.verdict.judge.is_on = False
         self.kit.close()

@@ -11,6 +11,7 @@ import numpy as np
 
 from boostlab.charts.view_data import Predicted, ViewData, ViewOptions
 from boostlab.experiment.history import History, Work
+from boostlab.experiment.lessons import LESSONS
 from boostlab.experiment.pins import Pin
 from boostlab.experiment.run import Run
 from boostlab.experiment.settings import Settings
@@ -115,7 +116,9 @@ class State:
         if not self.is_current:
             run = run.withholding(CLAIMS, "These settings have no fitted model yet.")
         predicted = self.predicted[1] if self.predicted and self.predicted[0] is run.settings else None
-        return ViewData(run, replace(self.look, view=view or self.look.view, row=self.ringed_row), self.pins, predicted)
+        options = replace(self.look, view=view or self.look.view, row=self.ringed_row)
+        lesson = LESSONS.get(self.work.lesson or "") if run.settings.data is self.settings.data else None
+        return ViewData(run, options, self.pins, predicted, lesson)
 
     @property
     def ringed_row(self) -> int | None:

@@ -1,4 +1,4 @@
-"""The choice of view, and the controls that belong to the one on show."""
+"""The controls that belong to the view on show."""
 
 import ipywidgets
 from ipywidgets import Widget
@@ -26,35 +26,20 @@ class Toolbar:
         def chooser(name: str) -> OnEdit:
             return guarded(lambda value: commands.show(**{name: value}))
 
-        tips = [view.help for view in VIEWS.values()]
-        self.tabs = Choice(
-            kit, Option("", None, ""), chooser("view"), "tabs", kind=ipywidgets.ToggleButtons, tooltips=tips
-        )
         self.against, self.second = Choice(kit, _AGAINST, chooser("against")), Choice(kit, _SECOND, chooser("second"))
         self.zoom = Field(kit, ipywidgets.Checkbox, _ZOOM, chooser("zoom"), "switch", indent=False)
         self.sweep = Choice(kit, _SWEEP, guarded(lambda name: name and commands.sweep(name)))
         self.back = Choice(kit, _BACK, guarded(lambda name: name and commands.go_back(name)))
         self.clear = kit.button("Clear", "Forget the pinned runs.", guarded(commands.clear_pins))
-        self.pin = kit.button("Pin", "Keep this run, to compare with others in the Runs view.", guarded(commands.pin))
-        self.stop = kit.button("Stop", "End the work in progress and keep what it has.", guarded(self._stop_or_resume))
         self.choices = kit.box("choices")
         self._shown: tuple[object, ...] = ()  # what the choices were last offered for
 
-    def _stop_or_resume(self) -> None:
-        if self.session.can_resume:
-            self.session.resume()
-        else:
-            self.session.stop()
-
     def render(self) -> None:
         session = self.session
-        self.stop.description = "Resume" if session.can_resume else "Stop"
-        self.stop.disabled = not (session.is_busy or session.can_resume)
         problem = session.run and session.run.problem
         state = (session.look, session.settings, problem, session.work.pins, session.complaint)
         if state != self._shown:
             self._shown = state
-            self.tabs.offer({name: view.label for name, view in VIEWS.items()}, session.look.view)
             self.choices.children = self._run_choices() if session.look.view == "runs" else self._view_choices()
 
     def _view_choices(self) -> list[Widget]:
@@ -64,10 +49,13 @@ class Toolbar:
         columns = {name: str(name) for name in data.run.problem.frame.columns}
         self.against.offer(columns, data.against)
         self.zoom.show(bool(data.options.zoom))
-        fields = {"against": self.against, "zoom": self.zoom}
+        fields: dict[str, Field] = {}
+        if len(columns) > len(data.run.problem.targets) + 1 or data.options.against is not None:
+            fields["against"] = self.against
         if data.second is not None:
             self.second.offer(columns, data.second)
-            fields = {"against": self.against, "second": self.second, "zoom": self.zoom}
+            fields["second"] = self.second
+        fields["zoom"] = self.zoom
         return [field.widget for name, field in fields.items() if name in VIEWS[data.options.view].choices]
 
     def _run_choices(self) -> list[Widget]:

@@ -59,7 +59,6 @@ def test_failed_uploads_leave_the_work_and_saved_work_comes_back(app, page, tmp_
     assert panel.table() == scores
     panel.type("Reading options", "dayfirst = True")
     expect(panel.charts).to_contain_text("2024-02-03")
-    panel.press("Export and save")
     panel.upload("Open work…", saved)
     expect(panel.field("Formula").locator("input")).to_have_value("0.5 * x")
     assert panel.settled().table() == scores

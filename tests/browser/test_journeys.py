@@ -107,7 +107,7 @@ def test_an_analysis(server, page):
     panel = notebook.run().at_stage(100)
     panel.type("Formula", "15.75 * AA")
     expect(panel.status).to_contain_text("Did you mean 'A'?")
-    expect(panel.charts).to_have_css("opacity", "0.4")
+    expect(panel.charts).to_have_css("filter", "grayscale(0.9)")
     panel.type("Formula", LIQUID_DROP)
     expect(panel.scores).to_contain_text("2.514")
     panel.settled().press("Reset")
@@ -120,7 +120,7 @@ def test_an_analysis(server, page):
     expect(panel.status).to_contain_text("needs a column")
     panel.choose("By column", "element")
     panel.press("Verdict")
-    expect(panel.status).to_contain_text("Boosting cut the error by")
+    expect(panel.verdict).to_contain_text("Boosting cut the error by")
     assert notebook.python("lab.verdict().split") == "grouped"
 
 

@@ -30,7 +30,7 @@ def test_the_band_holds_new_rows():
 
 def test_shares_add_up_in_python_and_in_a_download():
     lab, new = Lab(drag(80), base="0.8 * v", n_stages=5), drag(4)
-    control(lab, "With each input's share").value = True
+    control(lab.show("predict"), "With each input's share").value = True
     for table in (
         lab.predict(new, shares=True),
         table_of(transfer(lab, "Predict on a file…", new.to_csv(index=False))),

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from numpy.testing import assert_allclose
-from panel_tools import choose, control, labels, panel, status
+from panel_tools import choose, control, labels, panel, status, verdict_line
 from sklearn import metrics
 
 from boostlab import Formula, Lab
@@ -201,7 +201,7 @@ def specimens(n=40, repeats=6):
 
 def test_one_click_applies_a_remedy():
     lab = Lab(specimens(), base="prior", n_stages=20, view="verdict")
-    assert "specimen" in lab.verdict().cautions[0] and "Caution" in status(lab)
+    assert "specimen" in lab.verdict().cautions[0] and "with a caution" in verdict_line(lab)
     panel(lab).canvas._handle_custom_msg({"remedy": 0}, [])
     assert (lab.settings["split"], lab.settings["split_by"]) == ("grouped", ("specimen",))
     assert lab.verdict().verdict != "better" and lab.undo().settings["split"] == "shuffled"

@@ -4,7 +4,7 @@ import gc
 
 import pandas as pd
 import pytest
-from panel_tools import choose, control, drag, labels, panel, press, status, transfer
+from panel_tools import choose, control, drag, labels, panel, press, status, transfer, walk
 
 from boostlab import Lab
 from boostlab.experiment import history
@@ -71,7 +71,7 @@ def test_new_names_are_offered_as_constants():
     assert "target" not in lab.error and "a and b" in lab.error
     press(lab, "Fit a and b")
     assert lab.constants["value"].tolist() == pytest.approx([3, 5])
-    assert control(lab, "Fit constants").value == "a, b" and panel(lab).offer not in panel(lab).news.children
+    assert control(lab, "Fit constants").value == "a, b" and panel(lab).status.offer not in walk(lab.widget)
 
 
 def test_the_simulation_moves_only_its_own_base():

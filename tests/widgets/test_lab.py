@@ -20,7 +20,6 @@ from sklearn.metrics import r2_score
 from boostlab import BoostedRegressor, Formula, Lab, LineSearch
 from boostlab.charts.views import VIEWS
 from boostlab.datasets import load_benchmark
-from boostlab.experiment.lessons import LESSONS
 from boostlab.experiment.settings import SPECS
 
 
@@ -79,7 +78,7 @@ def test_a_long_fit_shows_progress_and_ends_within_a_stage(how):
     else:
         stop, idle = lab.session.stop, lab.session.worker.idle
         lab.session.stop = lambda: (stop(), Gated.permits.release())
-        idle.wait = lambda *_: (vars(idle).pop("wait"), signal.raise_signal(signal.SIGINT))
+        idle.wait = lambda *_: (vars(idle).pop("wait"), signal.default_int_handler(signal.SIGINT, None))
         with pytest.raises(KeyboardInterrupt):
             lab.wait()
     assert lab.wait().stage == lab.model.n_stages_ == 3
@@ -191,22 +190,6 @@ def test_small_units_fill_the_charts():
         assert charts and all(1e-10 < axes.get_ylim()[1] < 1e-8 for axes in charts)
 
 
-def test_the_outliers_lesson_is_won_by_a_robust_loss():
-    def distance(loss):
-        curves = Lab(lesson="outliers", loss=loss).frame().query("chart == 'Fit'").groupby("series")["y"]
-        return np.std(curves.get_group("boosted").to_numpy() - curves.get_group("truth").to_numpy())
-
-    assert distance("lad") < distance("ls") / 2 > distance("huber")
-
-
-def test_the_overfitting_lesson_starts_unsolved():
-    def gain(**settings):
-        base, boosted = Lab(lesson="overfitting", **settings).scores["mse"].iloc[2:]
-        return 1 - boosted / base
-
-    assert gain() < -0.05 and gain(max_depth=2, learning_rate=0.03) > 0.05
-
-
 def test_an_old_target_does_not_become_an_input():
     lab = Lab(table(), "y", base="old", split="ordered", split_by="day", n_stages=1)
     assert {"day", "kind"} <= set(lab.model.columns_)
@@ -270,7 +253,7 @@ def test_only_controls_that_apply_are_shown():
     assert {"Quantile level", "Penalty"} <= set(labels(lab.update(loss="quantile", learner="ridge")))
     lab._panel.form.toggle("search")
     assert "Solver" not in labels(lab) and {"Solver", "Hops"} <= set(labels(lab.update(opt_method="basinhopping")))
-    assert labels(Lab(controls=["loss", "max_depth"]))[:2] == ["Tree depth", "Loss"]
+    assert labels(Lab(controls=["loss", "max_depth"]))[:2] == ["Loss", "Tree depth"]
     assert all(spec.option.help for spec in SPECS.values())
 
 
@@ -279,7 +262,7 @@ def test_every_control_can_be_worked():
     form, worked = (lab.widget and lab._panel.form), 0
     for drawer in ("search", "learning", "transforms", "data"):
         form.toggle(drawer)
-        for widget in reversed(form.drawer.children):
+        for widget in reversed([each for part in form.sections.values() for each in part.drawer.children]):
             before = lab.session.settings
             if isinstance(widget, ipywidgets.Dropdown) and widget.description not in ("For one column", "Monotone in"):
                 widget.index = 0 if widget.index else 1
@@ -294,13 +277,6 @@ def test_every_control_can_be_worked():
             assert lab.session.settings is not before, widget.description
             worked += 1
     assert worked > 18
-
-
-@pytest.mark.parametrize("name", LESSONS)
-def test_lessons(name):
-    lab = Lab(lesson=name)
-    assert lab.error is None and lab.scores.equals(Lab("concrete").start_lesson(name).scores)
-    assert "Data" not in labels(lab) and "Data" in labels(lab.start_lesson(None))
 
 
 def test_pins_and_sweeps():

@@ -62,7 +62,7 @@ def _learner(data: ViewData, details: list[StageDetail]) -> Chart:
     has_units = details[0].loss.degree == 2 and run.settings.target_transformer is None
     label = data.titled("Pseudo-residual") if has_units else "Pseudo-residual"
     span = around_zero(np.hstack([target, fitted]), zoom=details[0].loss.degree == 2 and data.options.zoom)
-    return Chart("What the learner fitted", x_axis, Axis(label, span), marks)
+    return Chart("What was fitted", x_axis, Axis(label, span), marks)
 
 
 def _search(data: ViewData, details: list[StageDetail]) -> Chart:

@@ -57,5 +57,5 @@ def loss_chart(data: ViewData) -> Chart:
     if data.run.problem.has_held_out:
         best = best_stage(losses[:, 1])
         point: dict[str, Values] = {"x": stages[[best]], "y": losses[[best], 1]}
-        marks.append(Mark("points", point, "ink", f"best, stage {best}", size=1.6, hollow=True))
+        marks.append(Mark("points", point, "ink", f"best at {best}", size=1.6, hollow=True))
     return Chart("Loss by stage", stage_axis(data.planned), loss_axis(data.loss_label(data.loss), losses), marks)

@@ -35,7 +35,7 @@ def build(data: ViewData) -> Scene:
 
 def _cautions(result: Comparison, height: int) -> Note:
     paragraphs = [Paragraph(each.sentence, each.action or "", {"remedy": i}) for i, each in enumerate(result.findings)]
-    return Note("Before you trust this", paragraphs=paragraphs, height=height)
+    return Note("Before you trust this", paragraphs=paragraphs, warns=True, height=height)
 
 
 def _table(result: Comparison, target: Column) -> Table:

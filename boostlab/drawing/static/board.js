@@ -96,7 +96,7 @@ class Board {
   theme() {
     const style = getComputedStyle(this.el);
     const [ink, muted, text] = ["ink", "muted", "text"].map((name) => style.getPropertyValue(`--boostlab-${name}`));
-    return { ...this.scene.colours, ink, muted, text, font: style.fontFamily, size: this.el.clientWidth > 1200 ? 14 : 11 };
+    return { ...this.scene.colours, ink, muted, text, font: style.fontFamily, size: Math.round(0.87 * parseFloat(style.fontSize)) };
   }
 
   journey(row) {

@@ -79,7 +79,8 @@ class Plot extends Drawing {
       pen.fillText(text, x, bottom + line / 2 + 3);
       free = x + half + 6;
     }
-    pen.fillText(this.fitted(chart.x.label, width - left), (left + right) / 2, height - line / 2);
+    const across = this.fitted(chart.x.label, width - 4);
+    pen.fillText(across, Math.min((left + right) / 2, width - pen.measureText(across).width / 2 - 2), height - line / 2);
     pen.save();
     pen.rotate(-Math.PI / 2);
     // A long label shrinks a little before it is cut, since its end holds the unit.

@@ -41,6 +41,8 @@ async function showRun() {
   slider.max = last;
   board.update({ rows: run.rows, stage: wasAtEnd ? last : Math.min(board.stage, last) });
   write(".boostlab-status", run.status);
+  write(".boostlab-goal", run.goal);
+  document.querySelector(".boostlab-goal").classList.toggle("boostlab-met", run.met);
   write("pre", run.code);
   showView(view);
   showStage(board.stage);
@@ -56,7 +58,6 @@ function showView(index) {
 function showStage(stage) {
   slider.value = stage;
   write("output", `Stage ${stage}`);
-  if (run) write(".boostlab-goal", atStage(run.goal, stage));
 }
 
 tabs.forEach((tab, i) => (tab.onclick = () => showView(i)));

@@ -116,7 +116,7 @@ class NoteTile {
 
   set(note, colours, send) {
     const lines = note.paragraphs.map((each) => paragraph(each, send));
-    this.el.classList.toggle("boostlab-listing", lines.length > 0);
+    this.el.classList.toggle("boostlab-warning", note.warns);
     this.el.replaceChildren(element("b", "", note.title), ...(note.text ? [element("p", "", note.text)] : []), ...lines);
   }
 
