@@ -27,7 +27,7 @@ def _likeliest_weights(columns: Array, target: Target, prior: Array) -> Array:
     """They minimise the deviance, in units of the dispersion, under a normal prior."""
     loss, share = target.loss, np.ones(len(columns)) if target.weight is None else target.weight
     design = np.c_[columns - columns.mean(axis=0), np.ones(len(columns))]
-    dispersion = target.dispersion(columns @ prior)
+    dispersion = min(map(target.dispersion, [np.zeros(len(columns)), *columns.T]))
 
     def misfit(parameters: Array) -> tuple[float, Array]:
         raw, z = target.start + design @ parameters, (parameters[:-1] - prior) / PRIOR_DEVIATION
@@ -35,7 +35,7 @@ def _likeliest_weights(columns: Array, target: Target, prior: Array) -> Array:
         descent = (share * loss.pseudo_residual(target.y, raw)) @ design / dispersion
         return value, np.r_[z / PRIOR_DEVIATION, 0] - descent
 
-    start, bounds = np.r_[prior, columns.mean(axis=0) @ prior], [(0, None)] * len(prior) + [(None, None)]
+    start, bounds = np.zeros(len(prior) + 1), [(0, None)] * len(prior) + [(None, None)]
     return np.asarray(minimize(misfit, start, jac=True, method="L-BFGS-B", bounds=bounds).x[:-1])
 
 

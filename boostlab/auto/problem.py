@@ -11,7 +11,7 @@ from boostlab.evaluation.batches import Booster, Target, assign_folds
 
 PILOT = Booster(depth=3, leaf_rows=20, rate=0.2, n_batches=9)
 PILOT_FOLDS = 3
-WILD = 5.0  # the most standard deviations that one row's working response may lie from the pilot fit
+LONGEST_STEP = 2.0  # from the pilot fit to one row's working response
 
 
 class LeastSquares(NamedTuple):
@@ -56,8 +56,8 @@ class Problem:
             pilot = PILOT.cross_validate(self.X, target, folds, self.seed)[1]
         loss, raw = target.loss, target.start + pilot
         gradient, curvature = loss.pseudo_residual(target.y, raw), loss.curvature(target.y, raw)
-        # An event that was thought all but impossible keeps its gradient, as a smaller response of greater weight.
-        curvature = np.maximum(curvature, gradient**2 / (WILD**2 * target.dispersion(pilot)))
+        # Newton's step far overshoots a surprising row, so it keeps its gradient as a shorter step of greater weight.
+        curvature = np.maximum(curvature, np.abs(gradient) / LONGEST_STEP)
         curvature = np.maximum(curvature, 1e-6 * curvature.mean())
         weight = curvature if target.weight is None else curvature * target.weight
         return LeastSquares((pilot + gradient / curvature)[:, None], weight / weight.mean())
