@@ -155,6 +155,12 @@ class HistogramTree(RegressorMixin, BaseEstimator):
             raise ValueError(f"players needs a number of 0 or more for each of the {n_features} columns.")
         return _join(learners, steps).shares(asked, absent, mass / mass.sum(), numbers)
 
+    def widen(self, columns: np.ndarray, n_features: int) -> None:
+        """Make a tree that was fitted to ``X[:, columns]`` predict from X itself, which has `n_features` columns."""
+        nodes = self.nodes_.copy()
+        nodes["feature"] = columns[nodes["feature"]]
+        self._nodes, self.n_features_in_ = nodes.tobytes(), n_features
+
     @property
     def nodes_(self) -> np.ndarray:
         check_is_fitted(self)
