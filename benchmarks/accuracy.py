@@ -2,7 +2,7 @@
 
 python benchmarks/accuracy.py quantum
 python benchmarks/accuracy.py tables --field DIR [--grouped]
-python benchmarks/accuracy.py cost
+python benchmarks/accuracy.py {cost,wide}
 """
 
 import argparse
@@ -131,8 +131,35 @@ def cost(options: argparse.Namespace) -> None:
         print_row([f"{rows:,} × {columns}", f"{seconds:.1f}", f"{peak:.0f}", f"{size:.1f}", *errors])
 
 
+def wide_table(kind: str, seed: int, rows: int, columns: int = 2000) -> tuple[np.ndarray, np.ndarray]:
+    """The noise has a deviation of 1. In "spectra", the columns are noisy mixtures of ten hidden causes."""
+    if kind == "Friedman":
+        return make_table("plain", rows, columns, seed)
+    rng = np.random.default_rng(seed)
+    X, noise = rng.normal(size=(rows, columns)), rng.normal(size=rows)
+    if kind == "spectra":
+        causes = rng.normal(size=(rows, 10))
+        return X + causes @ rng.normal(size=(10, columns)), 2 * causes[:, 0] + causes[:, 1] ** 2 + noise
+    signals = {"ten lines": X[:, :10] @ np.linspace(0.3, 1.5, 10), "two curves": 2 * np.sin(2 * X[:, 0]) + X[:, 1] ** 2}
+    return X, signals[kind] + noise
+
+
+def wide(options: argparse.Namespace) -> None:
+    """400 rows of 2,000 columns, with no base."""
+
+    def measure(kind: str, seed: int) -> list[float]:
+        X, y = wide_table(kind, seed, rows=2400)
+        model, seconds = fit_auto(Case(pd.DataFrame(X), pd.DataFrame(y), None), np.arange(400))
+        return [seconds, mean_absolute_error(y[400:], model.predict(pd.DataFrame(X[400:])))]
+
+    print_table(["Table", "Seconds", "MAE"], [])
+    for kind in options.only or ("Friedman", "ten lines", "two curves", "spectra"):
+        seconds, error = np.mean([measure(kind, options.seed + i) for i in range(options.repeats or 2)], axis=0)
+        print_row([kind, f"{seconds:.1f}", f"{error:.3f}"])
+
+
 if __name__ == "__main__":
-    parts = {"quantum": quantum, "tables": tables, "cost": cost}
+    parts = {"quantum": quantum, "tables": tables, "cost": cost, "wide": wide}
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("part", choices=parts)
     parser.add_argument("--field", type=Path, help="the folder that holds yacht.csv and seoul_temperature.csv")
@@ -141,4 +168,5 @@ if __name__ == "__main__":
     parser.add_argument("--repeats", type=int)
     parser.add_argument("--seed", type=int, default=0)
     arguments = parser.parse_args()
+    BoostedRegressorCV().fit(*make_table("plain", 50, 5), progress=False)  # so that no timing includes compiling
     parts[arguments.part](arguments)
