@@ -7,7 +7,9 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from boostlab.aliases import Array, Rows
+from boostlab.auto.curves import fit_curves
 from boostlab.auto.problem import Problem
+from boostlab.auto.screening import few_directions
 from boostlab.evaluation.batches import Batch, Booster, Target, held_out_path
 from boostlab.jobs import pulse
 from boostlab.learners.process.model import fit_processes
@@ -15,8 +17,9 @@ from boostlab.learners.trend import Trend, fit_monotone_trends
 from boostlab.loss.residual import Huber, Pinball
 from boostlab.protocols import Predictor
 
-PROCESS_COLUMNS = 32
-PROCESS_ROWS = 200_000
+PROCESS_COLUMNS, FEWEST_PROCESS_COLUMNS = 32, 4
+MOST_ROWS = 200_000  # the limit on rows, like that on columns, is the additive model's too
+NEARLY_NORMAL = 0.15  # a variance on the scale of a link: that of a count near 7
 
 
 @dataclass(frozen=True)
@@ -35,7 +38,9 @@ class Candidate(ABC):
     name: str
     prior = 0.08  # its share of the blend, before any evidence
     stops_early = False  # whether validation chooses the number of stages
-    can_be_monotone = True
+
+    def suits(self, problem: Problem) -> bool:
+        return True
 
     @abstractmethod
     def fit(self, problem: Problem) -> Iterator[Fit]:
@@ -49,6 +54,10 @@ class Linear(Candidate):
     name = "ridge regression"
     prior = 0.04
 
+    def suits(self, problem: Problem) -> bool:
+        """Under a link, the additive model has the lines of as many columns as it takes."""
+        return not problem.has_link or problem.X.shape[1] > PROCESS_COLUMNS
+
     def fit(self, problem: Problem) -> Iterator[Fit]:
         level = Trend(np.zeros(problem.X.shape[1]), 1.0)
         for Y, weight in problem.least_squares:
@@ -61,19 +70,22 @@ class Linear(Candidate):
 class Process(Candidate):
     name = "Gaussian process"
     prior = 0.8
-    can_be_monotone = False
+
+    def suits(self, problem: Problem) -> bool:
+        """It cannot be monotone, and it takes the noise to be normal, which that of few events is far from."""
+        return not problem.signs.any() and (not problem.has_link or problem.row_variance < NEARLY_NORMAL)
 
     def fit(self, problem: Problem) -> Iterator[Fit]:
-        rows: Rows = slice(None)
-        if len(problem.X) > PROCESS_ROWS:
-            rows = np.random.default_rng(problem.seed).choice(len(problem.X), PROCESS_ROWS, replace=False)
-        columns = _useful_columns(problem)
+        rows, columns = _some_rows(problem), _useful_columns(problem)
+        # A trend in too many columns passes through every training row, and would be trusted too far.
+        directions = None if problem.screened is None else few_directions(problem.X, columns, problem.seed)
         for Y, weight in problem.least_squares:
             fits = fit_processes(
                 problem.X[rows],
                 Y[rows],
                 None if weight is None else weight[rows],
                 columns=columns,
+                directions=directions,
                 groups=None if problem.groups is None else problem.groups[rows],
                 robust=not problem.has_link,  # rare events look like outliers, but they are all the evidence
                 effort=problem.effort,
@@ -85,6 +97,19 @@ class Process(Candidate):
 
     def settings(self, n_stages: int) -> str:
         return "length scales and noise by marginal likelihood"
+
+
+class Additive(Candidate):
+    name = "smooth additive model"
+    prior = 0.16
+
+    def fit(self, problem: Problem) -> Iterator[Fit]:
+        rows, columns = _some_rows(problem), _useful_columns(problem)
+        for target in problem.targets:
+            yield Fit([fit_curves(problem.X[rows], target.take(rows), columns, problem.signs)])
+
+    def settings(self, n_stages: int) -> str:
+        return "curves and pairs' surfaces, smoothed by marginal likelihood"
 
 
 @dataclass(frozen=True)
@@ -101,7 +126,7 @@ class Trees(Candidate):
         for target in problem.targets:
             if self.robust and not target.has_link and type(target.loss) is not Pinball:
                 target = replace(target, loss=Huber())
-            yield self.booster.fit(problem.X, target, problem.seed, problem.signs)
+            yield self.booster.fit(problem.X, target, problem.seed, problem.signs, problem.tree_columns)
 
     def settings(self, n_stages: int) -> str:
         return f"{n_stages**2} trees of depth {self.booster.depth}, learning rate {self.booster.rate}"
@@ -114,7 +139,8 @@ FOR_MEASUREMENTS = [Process(), SHALLOW, DEEP, Linear()]
 # One row says little of a rate or a chance, so leaves need more of them.
 FOR_LINKS = [
     Process(),
-    Trees("shallow trees", Booster(depth=2, leaf_rows=20, rate=0.08, columns=0.7, subsample=0.7)),
+    Additive(),
+    Trees("shallow trees", Booster(depth=3, leaf_rows=20, rate=0.06, columns=0.5, subsample=0.7)),
     Trees("deep trees", Booster(depth=7, leaf_rows=20, rate=0.05, columns=0.4)),
     Linear(),
 ]
@@ -122,14 +148,22 @@ FOR_LINKS = [
 
 def candidates_for(problem: Problem) -> list[Candidate]:
     candidates = FOR_LINKS if problem.has_link else FOR_MEASUREMENTS
-    return [each for each in candidates if each.can_be_monotone or not problem.signs.any()]
+    return [each for each in candidates if each.suits(problem)]
+
+
+def _some_rows(problem: Problem) -> Rows:
+    if len(problem.X) <= MOST_ROWS:
+        return slice(None)
+    return np.random.default_rng(problem.seed).choice(len(problem.X), MOST_ROWS, replace=False)
 
 
 def _useful_columns(problem: Problem) -> Array:
-    """Every column of a narrow table. Of a wide one, those of which a few boosted trees make the most use."""
+    """Every column of a narrow table. Else those that screening finds, or of which a few trees make the most use."""
     n_columns = problem.X.shape[1]
     if n_columns <= PROCESS_COLUMNS:
         return np.arange(n_columns)
+    if (found := problem.screened) is not None:
+        return np.sort(found.ranking[: np.clip(found.n_clear, FEWEST_PROCESS_COLUMNS, PROCESS_COLUMNS)])
     use = sum(batch.gains() for batches in SCOUT.batches(problem) for batch in batches)
     return np.sort(np.argsort(-use, kind="stable")[:PROCESS_COLUMNS])
 
@@ -152,6 +186,6 @@ def try_candidate(candidate: Candidate, problem: Problem, X_test: Array, tests: 
             path = np.array([sum(stage.predict(X_test) for stage in fit.stages)])
         if not np.isfinite(path[-1]).all():
             raise ValueError("It predicted blanks or infinities.")
-        needs_spread = fit.spread is not None and isinstance(test.loss, Pinball)
-        trials.append(Trial(path, fit.spread.predict(X_test) if needs_spread else None))
+        spread = fit.spread if isinstance(test.loss, Pinball) else None
+        trials.append(Trial(path, None if spread is None else spread.predict(X_test)))
     return trials

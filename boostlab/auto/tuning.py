@@ -40,7 +40,8 @@ class BoostedRegressorCV(StagedModel):
     """Base boosting that chooses its own learners, their settings and the number of stages.
 
     It cross-validates a Gaussian process, two kinds of boosted trees and a ridge regression on the base's residuals,
-    and adds a blend of them to the base. If the blend is not clearly better, the base stays alone.
+    and adds a blend of them to the base. For counts, amounts and probabilities it also tries a smooth additive model.
+    If the blend is not clearly better, the base stays alone.
 
     Parameters
     ----------

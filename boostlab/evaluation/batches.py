@@ -86,7 +86,8 @@ class Batch:
 
     def gains(self) -> Array:
         """How much of what the trees add is owed to each column."""
-        return np.array(self.trees.gains) @ [tree.feature_importances_ for tree in self.trees.learners]
+        shares = [tree.feature_importances_ for tree in self.trees.learners if isinstance(tree, HistogramTree)]
+        return np.array(self.trees.gains) @ shares
 
 
 @dataclass(frozen=True)
@@ -100,8 +101,16 @@ class Booster:
     subsample: float = 1.0
     n_batches: int = 25  # the nth ends at n² trees, so that early stages are small and late ones still show
 
-    def fit(self, X: Array, target: Target, seed: int, signs: Array | None = None) -> Iterator[Batch]:
-        """Each batch is fitted when it is taken. `signs` has each column's monotone constraint, or 0."""
+    def fit(
+        self, X: Array, target: Target, seed: int, signs: Array | None = None, seen: Array | None = None
+    ) -> Iterator[Batch]:
+        """Each batch is fitted when it is taken.
+
+        `signs` has each column's monotone constraint, or 0. The trees split only the columns `seen`; None is all.
+        """
+        n_columns = X.shape[1]
+        if seen is not None:
+            X, signs = X[:, seen], None if signs is None else signs[seen]
         loss, offset = target.loss, target.best_constant()
         target = target.as_ratios(offset) if loss.link is LOG else target
         monotone = signs.tolist() if signs is not None and signs.any() else None
@@ -112,6 +121,8 @@ class Booster:
         for batch in range(self.n_batches):
             trees = Expansion()
             for stage in islice(stages, 2 * batch + 1):
+                if seen is not None and isinstance(stage.learner, HistogramTree):
+                    stage.learner.widen(seen, n_columns)
                 trees.append(stage.learner, stage.step, stage.coef, stage.gain)
                 pulse()
             yield Batch(trees, 0.0 if batch else offset)

@@ -130,7 +130,7 @@ class BandedModel(RegressorMixin, BaseEstimator):
         folds = make_folds(X, y, sample_weight, groups, 2, model.split, model.split_by, seed)
         splitter = folds.splitter
         most = {"ordered": splitter.n_units - 1, "range": splitter.n_units // 2}.get(splitter.kind, splitter.n_units)
-        folds = Folds(folds.sample, splitter, splitter.folds(min(self.cv, most)))
+        folds = Folds(folds.sample, splitter, splitter.folds(min(int(self.cv), most)))
         return folds.until(ENOUGH_ROWS, ENOUGH_GROUPS).thinned(FOLD_ROWS)
 
     def predict(self, X: TableLike) -> Array:

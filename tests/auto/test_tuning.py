@@ -98,6 +98,15 @@ def test_text_dates_blanks_and_several_targets():
     assert "exact" in model.summary_ and np.isfinite(model.predict(X.assign(kind="new"))).all()
 
 
+def test_many_categories():
+    rng = np.random.default_rng(6)
+    which = rng.integers(200, size=6000)
+    X = pd.DataFrame({"shop": [f"shop {i}" for i in which], "prior": rng.normal(50, 5, 6000)})
+    y = X["prior"] + rng.normal(0, 2.5, 200)[which] + rng.normal(size=6000)
+    errors = y[4500:] - auto("prior", cv=2).fit(X[:4500], y[:4500]).predict(X[4500:])
+    assert np.sqrt(np.mean(errors**2)) <= 1.08
+
+
 def test_a_tiny_table_with_a_constant_error():
     X = pd.DataFrame({"old": 1000 + np.arange(6.0)})
     np.testing.assert_allclose(auto("old").fit(X, X["old"] + 3).predict(X + 50), X["old"] + 53)

@@ -34,7 +34,7 @@ class Extrapolation:
             return
         count, _ = TREES.cross_validate(X, miss, assign_folds(clusters, N_FOLDS, seed), seed)
         batches = list(islice(TREES.fit(X, miss, seed), count))
-        for j in np.flatnonzero(sum(batch.gains() for batch in batches)):
+        for j in np.flatnonzero(sum(batch.gains() for batch in batches)).tolist():
             profiles = self._profiles(batches, X[:PROBES], j)
             self.changes[j] = np.array([_changes(profiles), _changes(profiles[::-1])])
 

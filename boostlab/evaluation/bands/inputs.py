@@ -2,6 +2,7 @@
 
 import numpy as np
 from scipy import sparse
+from scipy.sparse.linalg import norm
 
 from boostlab.aliases import Array, Table
 from boostlab.boosting.splits import Splitter
@@ -47,6 +48,6 @@ def _most_related(X: Array, Y: Array) -> Array:
         return np.arange(X.shape[1])
     Y = Y - Y.mean(axis=0)
     Y = Y / np.maximum(np.linalg.norm(Y, axis=0), 1e-300)
-    lengths = np.sqrt(np.ravel(X.power(2).sum(axis=0))) if sparse.issparse(X) else X.std(axis=0)
+    lengths = norm(X, axis=0) if sparse.issparse(X) else X.std(axis=0)
     correlations = np.abs(X.T @ Y).max(axis=1) / np.where(lengths > 0, lengths, np.inf)
     return np.sort(np.argsort(-correlations, kind="stable")[:MOST_COLUMNS])

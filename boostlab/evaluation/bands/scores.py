@@ -41,7 +41,7 @@ def _effective_size(values: Array, clusters: Array) -> tuple[float, float]:
         return n, n - 1
     values = values / np.abs(values).max()
     within = np.sum((values - (np.bincount(labels, values) / sizes)[labels]) ** 2) / (n - n_clusters)
-    shared = max(0.0, 1 - within / values.var(ddof=1))
-    size = sizes @ sizes / n  # of the cluster of a typical row
+    shared = max(0.0, float(1 - within / values.var(ddof=1)))
+    size = float(sizes @ sizes / n)  # of the cluster of a typical row
     freedom = 1 / (shared**2 / max(n / size - 1, 1.0) + (1 - shared**2) / (n - 1))
     return n / (1 + (size - 1) * shared), freedom

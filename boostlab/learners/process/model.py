@@ -9,7 +9,7 @@ from boostlab.aliases import Array
 from boostlab.learners.process.covariance import Covariance, Points, Views
 from boostlab.learners.process.likelihood import Rows, likeliest
 from boostlab.learners.process.posterior import LocalTerm, Posterior, Term
-from boostlab.learners.trend import fit_trends
+from boostlab.learners.trend import Trend, fit_trends
 
 EXACT_ROWS = 6000  # its matrix takes 290 MB
 TUNING_ROWS = 2400
@@ -18,14 +18,16 @@ WILD = 20  # a residual this many times the 90th percentile is cut to that size
 
 
 class Inputs:
-    """The chosen columns, and each target's linear trend in all the columns.
+    """The chosen columns, and each target's linear trend in all the columns, or in `directions` among them.
 
     The trends give the kernels a few oblique directions, and let one target borrow what another has found.
     """
 
-    def __init__(self, X: Array, Y: Array, weight: Array | None, columns: Array) -> None:
-        self.columns = columns
-        self.trends = fit_trends(X, Y[:, :MOST_TRENDS], weight, least_penalty=1.0) if X.shape[1] > 1 else []
+    def __init__(self, X: Array, Y: Array, weight: Array | None, columns: Array, directions: Array | None) -> None:
+        self.columns, seen = columns, X if directions is None else X @ directions
+        self.trends = fit_trends(seen, Y[:, :MOST_TRENDS], weight, least_penalty=1.0) if seen.shape[1] > 1 else []
+        if directions is not None:
+            self.trends = [Trend(directions @ each.coef_, each.intercept) for each in self.trends]
         self.training = self._table(X)
         self.views = Views(self.training.astype(float))
 
@@ -64,6 +66,7 @@ def fit_processes(
     weight: Array | None,
     *,
     columns: Array,
+    directions: Array | None,
     groups: Array | None,
     robust: bool,
     effort: float,
@@ -79,7 +82,7 @@ def fit_processes(
     centres = np.average(clipped, axis=0, weights=weight)
     units = np.sqrt(np.average((clipped - centres) ** 2, axis=0, weights=weight))
     standard = (clipped - centres) / np.where(units > 0, units, 1.0)
-    inputs = Inputs(X, standard, weight, columns)
+    inputs = Inputs(X, standard, weight, columns, directions)
     rows = Rows(inputs.views(inputs.training), np.ones(len(X)) if weight is None else weight, groups)
     covariances = likeliest(rows, standard, round(TUNING_ROWS * effort), rng, pulse)
     order = rng.permutation(len(X)).astype(np.int32)
