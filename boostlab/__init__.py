@@ -17,6 +17,7 @@ from boostlab.learners.catalogue import Learner
 from boostlab.learners.histogram import HistogramTree
 from boostlab.loss.line_search import LineSearch
 from boostlab.tables import read_table
+from boostlab.terms.search import FormulaSearch
 
 if TYPE_CHECKING:
     from boostlab.widgets.lab import Lab
@@ -27,6 +28,7 @@ __all__ = [
     "BoostedRegressor",
     "BoostedRegressorCV",
     "Formula",
+    "FormulaSearch",
     "HistogramTree",
     "Lab",
     "Learner",

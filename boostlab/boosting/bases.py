@@ -105,11 +105,8 @@ def fit_base(
             model = Constant(constant(j)) if fixed is None else fixed
         if isinstance(model, Column) and loss.link is IDENTITY:
             _refuse_outer_scaler(as_numbers(model.predict(X), X, _describe(model, X))[:, 0], train.Y[:, j])
-        if exposure and exposure.position in positions_read(model, X):
-            raise ValueError(
-                f"The base reads the exposure {exposure.name!r}, which would then count twice. "
-                "Give the base as a rate for one unit of it."
-            )
+        if exposure:
+            exposure.refuse_if_read(positions_read(model, X))
         models.append(model)
     return Base(models, n_targets)
 

@@ -36,6 +36,14 @@ class Exposure:
         refuse_rows(values < 0, X, f"The exposure {self.name!r} is negative", "Correct or drop those rows.")
         return values
 
+    def refuse_if_read(self, positions: list[int]) -> None:
+        """Raise a ValueError if it is among the columns that a base reads."""
+        if self.position in positions:
+            raise ValueError(
+                f"The base reads the exposure {self.name!r}, which would then count twice. "
+                "Give the base as a rate for one unit of it."
+            )
+
     def offset(self, X: Table) -> Array:
         """What it adds to the raw prediction."""
         with np.errstate(divide="ignore"):

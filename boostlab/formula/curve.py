@@ -41,7 +41,7 @@ class Constants:
         low, high = np.array([bounds.get(name, (-np.inf, np.inf)) for name in names]).reshape(-1, 2).T
         linear, in_steps = linear_names(root, names), names_in_steps(root)
         is_linear = np.array([name in linear for name in names], dtype=bool)
-        is_step = [name in in_steps for name in names]
+        is_step = np.array([name in in_steps for name in names], dtype=bool)
         return cls(tuple(names), low, high, *map(np.flatnonzero, (is_linear, ~is_linear, is_step)))
 
     @cached_property

@@ -87,6 +87,57 @@ def replace_names(text: str, replacements: Mapping[str, str]) -> str:
     return _NAME.sub(swap, text)
 
 
+def added_parts(text: str) -> list[tuple[str, str]]:
+    """What a checked formula adds up: each part's sign and text.
+
+    >>> added_parts("a*x^2 - (b + 1)/`T (K)`")
+    [('+', 'a*x^2'), ('-', '(b + 1)/`T (K)`')]
+    """
+    source, spelling = _with_plain_names(text)
+    node, parts = ast.parse(source, mode="eval").body, []
+    while isinstance(node, ast.BinOp) and isinstance(node.op, ast.Add | ast.Sub):
+        parts.append(("+" if isinstance(node.op, ast.Add) else "-", bracketed(_text(node.right, spelling))))
+        node = node.left
+    return [("+", bracketed(_text(node, spelling))), *reversed(parts)]
+
+
+def inner_parts(text: str) -> list[str]:
+    """Every operation within a checked formula, and each product without its first factor.
+
+    >>> inner_parts("a * x / (y + 1)")
+    ['a*x/(y + 1)', 'x/(y + 1)', 'a*x', 'x', 'y + 1']
+    """
+    source, spelling = _with_plain_names(text)
+    nodes = [node for node in ast.walk(ast.parse(source, mode="eval")) if isinstance(node, ast.BinOp | ast.Call)]
+    parts = (part for node in nodes for part in (node, _without_first_factor(node)))
+    return list(dict.fromkeys(_text(part, spelling) for part in parts if part is not None))
+
+
+def bracketed(text: str) -> str:
+    """`text` in a form that can be multiplied.
+
+    >>> bracketed("a*x"), bracketed("a + x")
+    ('a*x', '(a + x)')
+    """
+    root = parse(text).root
+    is_loose = isinstance(root, Call) and root.operation.name in ("+", "-", "compare", "and", "or", "not")
+    return f"({text})" if is_loose else text
+
+
+def _without_first_factor(node: ast.expr) -> ast.expr | None:
+    if not (isinstance(node, ast.BinOp) and isinstance(node.op, ast.Mult | ast.Div)):
+        return None
+    rest = _without_first_factor(node.left)
+    if rest is None and isinstance(node.op, ast.Mult):
+        return node.right
+    return ast.BinOp(rest or ast.Constant(1), node.op, node.right)
+
+
+def _text(node: ast.expr, spelling: dict[str, str]) -> str:
+    source = ast.unparse(node).replace(" ** ", "^").replace(" * ", "*").replace(" / ", "/")
+    return re.sub(r"\bn\d+\b", lambda match: quote(spelling[match[0]]), source)
+
+
 def _with_plain_names(text: str) -> tuple[str, dict[str, str]]:
     """Swap each name for a placeholder, so that columns such as `lambda` or `µ` survive Python's parser."""
     spelling: dict[str, str] = {}

@@ -18,7 +18,7 @@ def require_success(curve: Curve, objective: Objective, point: Point, X: Table) 
     nonlinear = np.setdiff1d(curve.constants.nonlinear, curve.constants.in_steps)
     values = point.values
     free = [i for i in nonlinear if curve.constants.low[i] < values[i] < curve.constants.high[i]]
-    for i in np.flatnonzero((values != 0) & (np.abs(np.log10(np.abs(values))) > 290)):
+    for i in np.flatnonzero((values != 0) & (np.abs(np.log10(np.abs(values))) > 290)).tolist():
         _refuse(curve, values, i, "ran to the limit of floats (if a column has a large offset, subtract it), at")
     if free and not point.converged:
         _refuse(curve, values, _least_settled(curve, values, free), "did not settle: it was still moving, at")

@@ -66,14 +66,21 @@ def place_steps(curve: Curve, values: Array) -> Array:
 
 def _sample(curve: Curve, rng: np.random.Generator) -> Curve:
     """Some rows, weighted to stand for all. Those far from the median are likelier, so a narrow peak is not lost."""
-    if len(curve.y) <= 1.5 * SAMPLE_ROWS:
+    rows, chance = telling_rows((curve.y - np.median(curve.y)) * curve.root_weight, SAMPLE_ROWS, rng)
+    if len(rows) == len(curve.y):
         return curve
-    distance = np.abs(curve.y - np.median(curve.y)) * curve.root_weight
-    share = 1 + np.nan_to_num(distance**2 / np.mean(distance**2))
-    chance = np.minimum(share * SAMPLE_ROWS / share.sum(), 1.0)
-    rows = np.flatnonzero(rng.random(len(chance)) < chance)
     sample = curve.take(rows)
-    return replace(sample, root_weight=sample.root_weight / np.sqrt(chance[rows]))
+    return replace(sample, root_weight=sample.root_weight / np.sqrt(chance))
+
+
+def telling_rows(distance: Array, count: int, rng: np.random.Generator) -> tuple[Array, Array]:
+    """About `count` rows, likelier where `distance` is large, and the chance that each had."""
+    if len(distance) <= 1.5 * count:
+        return np.arange(len(distance)), np.ones(len(distance))
+    share = 1 + np.nan_to_num(distance**2 / np.mean(distance**2))
+    chance = np.minimum(share * count / share.sum(), 1.0)
+    rows = np.flatnonzero(rng.random(len(chance)) < chance)
+    return rows, chance[rows]
 
 
 def _explore(curve: Curve, sample: Curve, found: list[Point], rng: np.random.Generator) -> list[Point]:

@@ -68,6 +68,8 @@ _NAMED = _table(
     *(Operation(name, getattr(np, name), (slope,)) for name, slope in _SLOPES.items()),
     Operation("erf", special.erf, (lambda f, x: 2 / np.sqrt(np.pi) * np.exp(-x * x),)),
     Operation("erfc", special.erfc, (lambda f, x: -2 / np.sqrt(np.pi) * np.exp(-x * x),)),
+    Operation("expit", special.expit, (lambda f, x: f * special.expit(-x),)),
+    Operation("logit", special.logit, (lambda f, x: 1 / (x * (1 - x)),)),
     Operation("gamma", special.gamma, (lambda f, x: f * special.digamma(x),)),
     Operation("min", np.minimum, (lambda f, a, b: 1.0 * (a <= b), lambda f, a, b: 1.0 * (a > b))),
     Operation("max", np.maximum, (lambda f, a, b: 1.0 * (a >= b), lambda f, a, b: 1.0 * (a < b))),

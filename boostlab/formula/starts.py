@@ -143,7 +143,7 @@ class _Draw:
         chances = np.nan_to_num(strength / strength.max()) ** 2 + 1e-300
         strong = self.rng.choice(frequencies, self.shape, p=chances / chances.sum())
         strong *= self._either(0.8, 1.0, 0.5)  # a square or an absolute value doubles the frequency
-        anywhere = np.exp(self.rng.uniform(*np.log(frequencies[[0, -1]]), self.shape))
+        anywhere = np.exp(self.rng.uniform(np.log(frequencies[0]), np.log(frequencies[-1]), self.shape))
         return self._either(0.6, strong, anywhere)
 
     def _aim_power(self, base: Node, exponent: Node, goal: Array) -> None:

@@ -1,0 +1,81 @@
+"""Choosing among the best laws on held-out rows."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from boostlab.aliases import Array
+from boostlab.evaluation.folds import Folds
+from boostlab.terms.fits import Fit, Fitter, refit
+
+MOST_FINALISTS = 12
+_RIVALS = 6
+
+
+@dataclass(frozen=True, eq=False)
+class Finalist:
+    fit: Fit
+    rate: Array  # for the test rows of each fold in turn, by constants that were fitted without them
+    deviance: float
+
+
+def finalists(fits: Sequence[Fit], base: Fit) -> list[Fit]:
+    """The best laws, the best without each of its terms, and the best of each smaller size."""
+    best = fits[0]
+    parents = {law.key for law in best.law.shortened()}
+    simpler, cost = [], best.cost
+    for fit in fits:
+        if fit.cost < cost - 3 and fit.score < base.score:
+            simpler.append(fit)
+            cost = fit.cost
+    chosen = [*fits[:_RIVALS], *(fit for fit in fits if fit.law.key in parents), *simpler]
+    return [fit for fit in dict.fromkeys(chosen) if fit is not base][: MOST_FINALISTS - 1]
+
+
+class Judge:
+    def __init__(self, fitter: Fitter, folds: Folds) -> None:
+        self.fitter = fitter
+        self.folds = [(fitter.rows.take(train), fitter.rows.take(test), train) for train, test in folds.pairs]
+        self.tested = fitter.rows.take(folds.tested)
+        self.clusters = np.unique(np.concatenate(folds.clusters()), return_inverse=True)[1]
+
+    def test(self, fit: Fit, advance: Callable[[int], None]) -> Finalist:
+        rates = []
+        for train, test, positions in self.folds:
+            values = refit(train.curve(fit.law, fit.rate[positions]), train.objective, np.array(fit.law.values))
+            rates.append(test.predict(fit.law.at(values)))
+            advance(0)
+        rate = np.concatenate(rates)
+        return Finalist(fit, rate, float(np.nan_to_num(self.tested.deviance(rate).sum(), nan=np.inf, posinf=np.inf)))
+
+    def mean_loss(self, finalist: Finalist) -> float:
+        objective = self.tested.objective
+        return float(objective.by_row(finalist.rate).sum() / objective.weight.sum())
+
+    def choose(self, finalists: Sequence[Finalist]) -> Finalist:
+        """From the simplest up, a law takes the lead only if its held-out gain pays for what more it says."""
+        leader, *others = sorted(finalists, key=lambda finalist: finalist.fit.cost)
+        for rival in others:
+            if self.evidence(rival, leader) > rival.fit.cost - leader.fit.cost:
+                leader = rival
+        return leader
+
+    def evidence(self, rival: Finalist, leader: Finalist) -> float:
+        """The rival's held-out gain as a χ², against the noise of the very rows and groups in which it gains."""
+        gain = leader.deviance - rival.deviance
+        if not gain > self.fitter.floor:
+            return 0.0
+        if gain == np.inf:
+            return np.inf
+        objective, loss = self.tested.objective, self.tested.objective.loss
+        raw, other = (loss.raw(objective.expected(each.rate)) for each in (rival, leader))
+        # The gain is a part that any change of this size brings, and a part that is linear in each row's noise.
+        factor = 2.0 if objective.has_link else loss.gradient_factor
+        noise = np.bincount(
+            self.clusters, factor * objective.weight * loss.pseudo_residual(objective.y, raw) * (raw - other)
+        )
+        sandwich = noise @ noise / (4 * max(gain - noise.sum(), gain / 4))
+        dispersion = max(sandwich, self.tested.dispersion(rival.rate), self.fitter.floor / len(self.tested))
+        n_clusters = len(noise) - 1 or 1
+        return float(n_clusters * np.log1p(gain / dispersion / n_clusters))  # few clusters measure the noise poorly
