@@ -123,4 +123,4 @@ def test_signatures_in_the_reference_are_the_real_ones():
     for name, text in written:
         real = inspect.signature(public_objects()[name])
         bare = inspect.Signature([each.replace(annotation=each.empty) for each in real.parameters.values()])
-        assert " ".join(text.split()) == re.sub("<object .*?>", "...", str(bare)).replace("'", '"'), name
+        assert " ".join(text.split()) == re.sub("<.*?>", "...", str(bare)).replace("'", '"'), name
