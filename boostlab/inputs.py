@@ -21,6 +21,8 @@ class BadRows(ValueError):
 
 def as_table(X: TableLike, *, accept_sparse: bool = False) -> Table:
     """X as a DataFrame or a 2-D array. Text and blanks stay, as the base reads the raw X."""
+    if type(X) is np.ndarray and X.ndim == 2 and X.size and X.dtype.kind == "f":
+        return X  # scikit-learn's checks would change nothing, and cost as much as three stages of a small fit
     if isinstance(X, pd.Series):
         X = X.to_frame()
     elif hasattr(X, "to_pandas"):

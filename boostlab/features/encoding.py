@@ -46,7 +46,7 @@ class _Label:
 
 def depends_on_target(X: Inputs, splitter: Units | None = None) -> bool:
     """Whether X's encoding may depend on the residuals or the split. If not, one encoding serves every target."""
-    if sparse.issparse(X):
+    if sparse.issparse(X) or (splitter is None and is_plain(X)):
         return False
     frame = as_frame(X)
     if (
@@ -186,7 +186,9 @@ class TableEncoder(BaseEstimator):  # without TransformerMixin, so that no globa
         """Find what fills each column's blanks, its centre and its size."""
         n_columns = values.shape[1]
         self.fill_, self.centre_, self.size_ = np.zeros(n_columns), np.zeros(n_columns), np.ones(n_columns)
-        measured = np.flatnonzero((self.kinds_ != "indicator") & (self.fill or self.scale))
+        if not (self.fill or self.scale):
+            return
+        measured = np.flatnonzero(self.kinds_ != "indicator")
         for part in np.array_split(measured, 1 + len(measured) * len(values) // 1_000_000):
             self.fill_[part], self.centre_[part], self.size_[part] = _statistics(values.T[part], self.use == "trees")
         if self.fill:
