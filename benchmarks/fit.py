@@ -15,7 +15,7 @@ from typing import NamedTuple
 import numpy as np
 from peers import LEVEL, PEERS, load_california, make_models, make_table
 from scipy.special import huber
-from sklearn.metrics import log_loss, mean_absolute_error, mean_pinball_loss, mean_poisson_deviance, mean_squared_error
+from sklearn.metrics import log_loss, mean_absolute_error, mean_pinball_loss, mean_squared_error, mean_tweedie_deviance
 from sklearn.model_selection import train_test_split
 from threadpoolctl import threadpool_limits
 from timing import milliseconds, print_table, race
@@ -23,6 +23,8 @@ from timing import milliseconds, print_table, race
 from boostlab.learners.histogram import warm_up
 
 LOSSES = ("ls", "lad", "huber", "quantile")
+LINK_TABLES = {"poisson": "counts", "log_loss": "events", "gamma": "amounts", "tweedie": "claims"}
+POWERS = {"poisson": 1, "tweedie": 1.5, "gamma": 2}
 HELD_OUT = 50_000
 
 
@@ -45,10 +47,11 @@ CASES = [
     *(Case(table, 20_000, 10, 4, loss) for table in ("skewed", "integer") for loss in LOSSES),
     *(Case(table, 200_000, 20, 5, "ls") for table in ("skewed", "integer")),
     *(
-        Case(table, rows, features, 3, loss)
-        for table, loss in (("counts", "poisson"), ("events", "log_loss"))
-        for rows, features in ((20_000, 5), (20_000, 10), (20_000, 50), (200_000, 10), (1_000_000, 10))
+        Case(table, rows, 10, 3, loss)
+        for loss, table in LINK_TABLES.items()
+        for rows in (200, 2_000, 20_000, 200_000, 1_000_000)
     ),
+    *(Case(LINK_TABLES[loss], 20_000, features, 3, loss) for loss in ("poisson", "log_loss") for features in (5, 50)),
     *(Case(table, 15_000, 600, depth, "ls") for table in ("indicators", "sparse") for depth in (3, 6)),
     *(Case("uniform", 60_000, 10, 3, loss) for loss in LOSSES),
     *(Case("California", 16_512, 9, depth, loss) for depth in (3, 6) for loss in LOSSES),
@@ -66,8 +69,10 @@ def draw(case: Case, field: Path, seed: int) -> list[np.ndarray]:
 def held_out_loss(loss: str, y: np.ndarray, prediction: np.ndarray, threshold: float) -> float:
     if loss == "huber":
         return huber(threshold, y - prediction).mean()
-    if loss in ("poisson", "log_loss"):
-        return (mean_poisson_deviance if loss == "poisson" else log_loss)(y, prediction)
+    if loss in POWERS:
+        return mean_tweedie_deviance(y, prediction, power=POWERS[loss])
+    if loss == "log_loss":
+        return log_loss(y, prediction)
     if loss == "quantile":
         return mean_pinball_loss(y, prediction, alpha=LEVEL)
     return (mean_squared_error if loss == "ls" else mean_absolute_error)(y, prediction)

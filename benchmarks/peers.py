@@ -19,12 +19,13 @@ def make_table(kind: str, rows: int, features: int, seed: int = 0) -> tuple[np.n
     """Friedman's first function of five columns, plus noise. Further columns are irrelevant.
 
     "skewed" has log-normal columns, heavy-tailed noise and a log-normal target. "integer" has 2 to 100 levels.
-    "counts" and "events" draw y from a Poisson and a Bernoulli law whose raw scale follows that function.
+    "counts", "amounts", "claims" and "events" draw y from a Poisson, gamma, Tweedie and Bernoulli law whose raw scale
+    follows that function.
     "indicators" has another target: 2% of its cells are 1, and 40 columns add to y. "sparse" is that as a CSR matrix.
     """
     rng = np.random.default_rng(seed)
     if kind in ("indicators", "sparse"):
-        cells = sparse.random_array((rows, features), density=0.02, format="csr", random_state=rng).sign()
+        cells = sparse.csr_matrix(sparse.random_array((rows, features), density=0.02, random_state=rng).sign())
         y = cells[:, :40] @ rng.normal(0, 2, 40) + rng.normal(size=rows)
         return cells if kind == "sparse" else cells.toarray(), y
     X = rng.random((rows, features))
@@ -34,6 +35,10 @@ def make_table(kind: str, rows: int, features: int, seed: int = 0) -> tuple[np.n
     y = 10 * np.sin(np.pi * X[:, 0] * X[:, 1]) + 20 * (X[:, 2] - 0.5) ** 2 + 10 * X[:, 3] + 5 * X[:, 4]
     if kind == "counts":
         return X, rng.poisson(np.exp((y - 15) / 5)).astype(float)
+    if kind == "amounts":
+        return X, rng.gamma(2, np.exp((y - 15) / 5))
+    if kind == "claims":
+        return X, rng.gamma(rng.poisson(np.exp((y - 15) / 10)), np.exp((y - 15) / 10))
     if kind == "events":
         return X, rng.binomial(1, expit((y - 17) / 3)).astype(float)
     if kind == "skewed":
@@ -60,6 +65,8 @@ def make_models(loss: str = "ls", depth: int = 3, cores: int = 1, threshold: flo
         "huber": {"objective": "huber", "alpha": threshold},
         "quantile": {"objective": "quantile", "alpha": LEVEL},
         "poisson": {"objective": "poisson", "poisson_max_delta_step": 1e-9},  # its default halves every step
+        "gamma": {"objective": "gamma"},
+        "tweedie": {"objective": "tweedie"},
         "log_loss": {"objective": "binary"},
     }
     xgboost: dict[str, Any] = {
@@ -68,9 +75,11 @@ def make_models(loss: str = "ls", depth: int = 3, cores: int = 1, threshold: flo
         "huber": {"objective": "reg:pseudohubererror", "huber_slope": threshold},
         "quantile": {"objective": "reg:quantileerror", "quantile_alpha": LEVEL},
         "poisson": {"objective": "count:poisson", "max_delta_step": 0},
+        "gamma": {"objective": "reg:gamma"},
+        "tweedie": {"objective": "reg:tweedie"},
         "log_loss": {"objective": "binary:logistic"},
     }
-    sklearn = {"ls": "squared_error", "lad": "absolute_error", "quantile": "quantile", "poisson": "poisson"}
+    sklearn = {"ls": "squared_error", "lad": "absolute_error"} | {name: name for name in ("quantile", "poisson", "gamma")}
     size: dict[str, Any] = {"max_depth": depth, "learning_rate": RATE}
     both = {"n_estimators": STAGES, "n_jobs": cores, "reg_lambda": 0, **size}
     models = {

@@ -58,16 +58,20 @@ class Leaves(Protocol):
     def leaf_means(self) -> Array:
         """Of the target that the tree was grown on."""
 
-    def leaf_weights(self) -> Array: ...
-
     def leaf_sums(self, values: Array) -> Array: ...
 
     def leaf_quantiles(self, values: Array, level: float) -> Array: ...
 
     def leaf_clipped_means(self, values: Array, limit: float) -> Array: ...
 
-    def leaf_logit_shifts(self, chances: Array, rises: Array, limit: float) -> Array:
-        """The shift of the log odds, of at most `limit`, that raises the sum of the chances by the node's rise."""
+    def leaf_log_shifts(self, expected: Array, event: float, limit: float) -> Array:
+        """Where the target was observed less `expected`: the shift of the logarithm that makes their sums equal.
+
+        It is at most `limit`. If nothing was observed, one imagined event of size `event` joins both sums.
+        """
+
+    def leaf_logit_shifts(self, chances: Array, event: float, limit: float) -> Array:
+        """The same for the log odds, where a leaf of only events is like one of none."""
 
     def leaf_rows(self) -> Iterator[tuple[int, Array]]:
         """Each leaf's node, and its rows."""

@@ -193,7 +193,7 @@ class BoostedRegressor(StagedModel):
         targets, latest = list(range(len(loops))), dict[int, Stage]()
         try:
             yield {}
-            while targets and self.n_stages_ < self.n_stages:
+            while targets and len(self.expansions_[targets[0]]) < self.n_stages:
                 stages = {j: next(loops[j]) for j in targets}
                 for j, stage in stages.items():
                     self.expansions_[j].append(stage.learner, stage.step, stage.coef, stage.gain)

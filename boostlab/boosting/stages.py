@@ -36,7 +36,7 @@ class Expansion:
         self.coefs.append(coef)
 
     def head(self, n_stages: int) -> "Expansion":
-        return Expansion(*(each[:n_stages] for each in (self.learners, self.steps, self.coefs, self.gains)))
+        return Expansion(self.learners[:n_stages], self.steps[:n_stages], self.coefs[:n_stages], self.gains[:n_stages])
 
     def add_to(self, out: Array, X: Table, start: int, stop: int) -> None:
         """Add stages ``start + 1`` to ``stop`` to `out`, in order."""
@@ -112,7 +112,9 @@ def boost(fitter: Fitter, y: Array, start: Array, weight: Array | None, recipe: 
     n_rows, width = len(y), y.size // len(y)
     weight = weight if weight is None or width == 1 else np.repeat(weight, width)
     one_loss = recipe.search_loss is recipe.loss
-    boosting, searching = recipe.loss.near(y), recipe.search_loss.near(y)
+    can_be_exact = isinstance(recipe.loss, ResidualLoss)
+    boosting = recipe.loss.near(y.ravel(), weight)
+    searching = boosting if one_loss else recipe.search_loss.near(y.ravel(), weight)
     descent, needs_search = _descent(fitter, y, start, weight, recipe)
     del start
     for stage_seed, rows in _draws(n_rows, recipe.subsample, seed):
@@ -122,12 +124,12 @@ def boost(fitter: Fitter, y: Array, start: Array, weight: Array | None, recipe: 
         derivatives = loss.derivatives(y, raw, weight)
         size = root_mean_square(derivatives.gradient, weight)
         rescaled = recipe.rescale and size > 0
-        unit = loss.step_unit(derivatives, weight, size) if rescaled else 1.0
+        unit = loss.step_unit(derivatives, size) if rescaled else 1.0
         if not math.isfinite(size + unit):
             raise ValueError(f"The residuals overflowed. Lower the learning_rate from {recipe.learning_rate:g}.")
 
         learner, length = descent.fit(loss, derivatives, size, unit if rescaled else None, rows, stage_seed)
-        coef = 1.0 if length > 0 and not (isinstance(loss, ResidualLoss) and _is_exact(y, raw)) else 0.0
+        coef = 1.0 if length > 0 and not (can_be_exact and _is_exact(y, raw)) else 0.0
         derivatives = derivatives if one_loss else search_loss.derivatives(y, raw, weight)
         slope = search_loss.slope_unit(derivatives, unit) if rescaled else 1.0
         if coef and needs_search:

@@ -26,6 +26,7 @@ class Derivatives(NamedTuple):
     gradient: Array  # the pseudo-residuals
     curvature: float  # its mean
     shared: Array  # whatever the loss worked out for each row that its `leaf_values` can use again
+    spread: float = 0.0  # the residuals' mean size, from a loss whose gradient does not tell it
 
 
 class Loss(ABC):
@@ -94,7 +95,7 @@ class Loss(ABC):
                 prediction = np.where(at_end, end + MARGIN * inwards, prediction)
         return self.link.forward(prediction)
 
-    def near(self, y: Array) -> Self:
+    def near(self, y: Array, weight: Array | None = None) -> Self:
         """This loss with any constant that depends on the size of the targets set from `y`."""
         loss = copy.copy(self)
         loss.centre = float(np.clip(np.mean(y), self.low + 1e-100, self.high - 1e-9))  # y may lie wholly at one end
@@ -104,7 +105,7 @@ class Loss(ABC):
         """This loss with any constant that depends on the residuals set, as at the start of a stage."""
         return self
 
-    def step_unit(self, derivatives: Derivatives, weight: Array | None, size: float) -> float:
+    def step_unit(self, derivatives: Derivatives, size: float) -> float:
         """A natural step in `raw`, where the pseudo-residuals have the root mean square `size`."""
         return size / derivatives.curvature
 

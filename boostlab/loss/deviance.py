@@ -1,7 +1,7 @@
 """The losses with a link: for counts, amounts and probabilities."""
 
-import math
 from dataclasses import dataclass
+from typing import Self
 
 import numpy as np
 from scipy.special import entr, expit, xlogy
@@ -12,30 +12,33 @@ from boostlab.loss.links import LOG, LOGIT
 from boostlab.loss.sums import dot, mean
 from boostlab.protocols import Leaves
 
-ROUNDING = 1e-9
 LIGHTEST = 0.2  # the least share of the mean weight that counts as a whole observation
 
 
 def _per_row(raw: Raw, like: Array) -> Array:
-    return raw if np.shape(raw) == like.shape else np.broadcast_to(raw, like.shape)
+    return raw if isinstance(raw, np.ndarray) and raw.shape == like.shape else np.broadcast_to(raw, like.shape)
 
 
 def _exp(raw: Raw, like: Array) -> Array:
     return LOG.inverse(_per_row(raw, like))
 
 
-def _pure_step(n_events: Array, weight: Array | None, limit: float) -> Array:
-    """How far a leaf moves if it expected this many events and has none, where the best step would be endless.
+class EventLoss(Loss):
+    """A loss under which the best step for rows with no events is endless, so a leaf of them imagines one event."""
 
-    One imagined event joins both the observed and the expected, as in Laplace's rule of succession. It weighs as much
-    as the lightest row, so that the weights' unit does not matter and whole weights equal repeated rows.
-    """
-    one_row = 1.0 if weight is None else max(float(weight.min()), LIGHTEST)
-    return np.minimum(np.log1p(n_events / one_row), limit)
+    one_row = 1.0  # the weight of that event
+    event_rate = 1.0  # the share of the rows that are above zero
+
+    def near(self, y: Array, weight: Array | None = None) -> Self:
+        """The lightest row counts as one, so the weights' unit does not matter and whole weights equal repeats."""
+        loss = super().near(y, weight)
+        loss.one_row = 1.0 if weight is None else max(float(weight.min()), LIGHTEST)
+        loss.event_rate = mean(y > 0, weight) or 1.0
+        return loss
 
 
 @dataclass
-class Tweedie(Loss):
+class Tweedie(EventLoss):
     """The deviance of a y whose variance grows as the prediction mu to this power: amounts that are often zero."""
 
     power: float
@@ -78,16 +81,9 @@ class Tweedie(Loss):
 
     def leaf_values(self, leaves: Leaves, y: Array, raw: Raw, weight: Array | None, derivatives: Derivatives) -> Array:
         """The logarithm of observed over expected, each row counted by mu^(1 - power)."""
-        expected = leaves.leaf_sums(derivatives.shared)
-        excess = leaves.leaf_means() * leaves.leaf_weights()
-        np.divide(excess, expected, out=excess, where=expected > 0)
-        steps = np.log1p(excess.clip(math.expm1(-LOG.max_step), math.expm1(LOG.max_step)))
-        if excess.min() < ROUNDING - 1:
-            is_pure = (excess < ROUNDING - 1) & (leaves.leaf_sums(y) == 0)
-            # Amounts have a unit, so events are counted as rows above zero.
-            n_events = expected[is_pure] / expected.sum() * len(y) * mean(y > 0, weight)
-            steps[is_pure] = -_pure_step(n_events, weight, LOG.max_step)
-        return steps
+        # Amounts have a unit, so an event is as much of the expected total as falls to one row above zero.
+        event = self.one_row * derivatives.curvature / self.event_rate
+        return leaves.leaf_log_shifts(derivatives.shared, event, LOG.max_step)
 
 
 class Poisson(Tweedie):
@@ -123,11 +119,17 @@ class Gamma(Tweedie):
         log_ratio = np.log(y) - raw
         return 2 * (np.expm1(log_ratio) - log_ratio)
 
+    def derivatives(self, y: Array, raw: Raw, weight: Array | None) -> Derivatives:
+        return Derivatives(y / _exp(raw, y) - 1, 1.0, self.curvature(y, raw))
+
+    def curvature(self, y: Array, raw: Raw) -> Array:
+        return np.ones(y.shape)
+
     def outside(self, y: Array) -> Array:
         return y <= 0
 
 
-class LogLoss(Loss):
+class LogLoss(EventLoss):
     """For yes or no, and for fractions between them."""
 
     name, label = "log_loss", "log loss"
@@ -148,14 +150,7 @@ class LogLoss(Loss):
 
     def leaf_values(self, leaves: Leaves, y: Array, raw: Raw, weight: Array | None, derivatives: Derivatives) -> Array:
         """The shift at which a leaf expects as many events as it has."""
-        masses = leaves.leaf_weights()
-        unexpected = leaves.leaf_means() * masses
-        steps = leaves.leaf_logit_shifts(derivatives.shared, unexpected, LOGIT.max_step)
-        if np.abs(steps).max() == LOGIT.max_step:
-            events = leaves.leaf_sums(y)
-            is_pure = (events == 0) | (events >= masses * (1 - ROUNDING))
-            steps[is_pure] = np.sign(steps[is_pure]) * _pure_step(np.abs(unexpected[is_pure]), weight, LOGIT.max_step)
-        return steps
+        return leaves.leaf_logit_shifts(derivatives.shared, self.one_row, LOGIT.max_step)
 
     def curvature(self, y: Array, raw: Raw) -> Array:
         smaller = expit(-np.abs(raw))  # 1 - p would round to 0 first

@@ -37,7 +37,7 @@ class Log(Link):
         return np.log(prediction)
 
     def inverse(self, raw: Array) -> Array:
-        bounded = np.asarray(clip(raw, _LARGEST))
+        bounded = np.asarray(clip(np.asarray(raw), _LARGEST))
         return np.exp(bounded, out=bounded)
 
 

@@ -28,15 +28,16 @@ class ResidualLoss(Loss):
 
     typical = math.inf  # the size of a typical target
 
-    def near(self, y: Array) -> Self:
+    def near(self, y: Array, weight: Array | None = None) -> Self:
         """The size of y tells rounding noise from residuals that an outlier dwarfs."""
         sizes = np.abs(y[:: len(y) // 1024 + 1])
         loss = copy.copy(self)
         loss.typical = weighted_quantile(sizes[sizes > 0], None, 0.5) if sizes.any() else math.inf
         return loss
 
-    def _noise(self, d: Array) -> float:
-        return NEGLIGIBLE * min(mean_size(d), self.typical / 100)
+    def _noise(self, spread: float) -> float:
+        """Where the residuals' mean size is `spread`."""
+        return NEGLIGIBLE * min(spread, self.typical / 100)
 
     def derivatives(self, y: Array, raw: Raw, weight: Array | None) -> Derivatives:
         d = residual(y, raw)
@@ -100,11 +101,20 @@ class Pinball(ResidualLoss):
         return np.maximum(self.height * self.quantile * d, self.height * (self.quantile - 1) * d)
 
     def pseudo_residual(self, y: Array, raw: Raw) -> Array:
-        d = residual(y, raw)
-        return np.subtract(d > self._noise(d), 1 - self.quantile)  # np.where would branch on every row
+        return self.derivatives(y, raw, None).gradient
 
-    def step_unit(self, derivatives: Derivatives, weight: Array | None, size: float) -> float:
-        return mean_size(derivatives.shared, weight) or 1.0  # signs say nothing of the size
+    def derivatives(self, y: Array, raw: Raw, weight: Array | None) -> Derivatives:
+        d = residual(y, raw)
+        spread = mean_size(d, weight)
+        return Derivatives(self._slopes(d, self._noise(spread)), 1.0, d, spread)
+
+    def _slopes(self, d: Array, noise: float) -> Array:
+        slopes = (d > noise).astype(float)  # np.where would branch on every row
+        slopes -= 1 - self.quantile
+        return slopes
+
+    def step_unit(self, derivatives: Derivatives, size: float) -> float:
+        return derivatives.spread or 1.0  # signs say nothing of the size
 
     def best_coefficient(self, y: Array, raw: Raw, h: Array, weight: Array | None, penalty: float) -> float:
         # The objective's slope, in units of `height`, starts at -descent and jumps at each kink. The penalty is one
@@ -129,9 +139,7 @@ class Absolute(Pinball):
     def __init__(self) -> None:
         super().__init__(0.5)
 
-    def pseudo_residual(self, y: Array, raw: Raw) -> Array:
-        d = residual(y, raw)
-        noise = self._noise(d)
+    def _slopes(self, d: Array, noise: float) -> Array:
         return np.subtract(d > noise, d < -noise, dtype=np.int8).astype(float)
 
     def best_constant(self, y: Array, weight: Array | None) -> float:
@@ -149,7 +157,7 @@ class Huber(ResidualLoss):
     def fixed_at(self, y: Array, raw: Raw, weight: Array | None) -> Self:
         d = residual(y, raw)
         threshold = _take_quantile(np.abs(d), weight, HUBER_LEVEL)
-        if threshold <= NEGLIGIBLE * self.typical and threshold <= (noise := self._noise(d)):
+        if threshold <= NEGLIGIBLE * self.typical and threshold <= (noise := self._noise(mean_size(d))):
             # The base is exact on nine rows in ten, and a zero threshold would stall.
             size = np.abs(d)
             threshold = float(size[size > noise].min()) if size.max() > noise else threshold

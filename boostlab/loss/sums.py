@@ -59,9 +59,9 @@ def crossing(values: Array, mass: Array | None, goal: float, total: float) -> tu
         return sums.crossing(values, EQUAL_WEIGHTS if mass is None else mass, goal, total, np.empty(2 * MOST_PIVOTS))
     goals, last = (goal - SLACK * total, goal + SLACK * total), len(values) - 1
     if mass is None:
-        low, high = (min(int(max(each, 0.0)), last) for each in goals)
+        low, high = min(int(max(goals[0], 0.0)), last), min(int(goals[1]), last)
         values.partition(high)
-        return float(values[high] if low == high else values[:high].max()), float(values[high])
+        return float(values[high if low == high else values[:high].argmax()]), float(values[high])
     order = values.argsort()
     low, high = mass[order].cumsum().searchsorted(goals).tolist()
     return float(values[order[min(low, last)]]), float(values[order[min(high, last)]])
@@ -110,6 +110,6 @@ def _for_kernels(d: Array, h: Array, weight: Array | None) -> list[Array]:
 
 def clip(values: Array, limit: float) -> Array:
     """np.clip makes one pass, but spends microseconds on its arguments."""
-    if np.size(values) >= ONE_THREAD:
+    if values.size >= ONE_THREAD:
         return np.clip(values, -limit, limit)
     return np.maximum(np.minimum(values, limit), -limit)

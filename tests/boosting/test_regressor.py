@@ -4,7 +4,7 @@ import pickle
 import numpy as np
 import pandas as pd
 import pytest
-from hypothesis import given
+from hypothesis import assume, given
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.datasets import make_friedman1, make_regression
@@ -48,10 +48,11 @@ def test_every_stage_equals_scikit_learn():
     st.integers(0, 1000),
     st.sampled_from([1e-19, 1e-3, 7.3, 1e12]),
     st.sampled_from([None, "lasso", "knn"]),
-    st.sampled_from([None, *set(TARGET_TRANSFORMS) - {"log1p"}]),
+    st.sampled_from([None, *sorted(set(TARGET_TRANSFORMS) - {"log1p"})]),
     st.sampled_from([LineSearch(), LineSearch(regularization=0.02), LineSearch(opt_method="none")]),
 )
 def test_units_of_y_scale_the_predictions_alone(loss, seed, factor, learner, transform, search):
+    assume((learner, transform) != ("lasso", "boxcox"))  # a line may leave that transform's domain, which is refused
     X, y = make_friedman1(70, noise=0.1, random_state=seed)
 
     def predictions(k):

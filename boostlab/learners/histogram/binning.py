@@ -26,7 +26,8 @@ class BinnedTable:
         is_sparse = np.add.reduceat(_filled_shares(X), firsts) < MOST_FILLED * widths
         in_sparse = np.repeat(is_sparse, widths)
         if sparse.issparse(X):
-            X = cells = _tidy_columns(X)
+            X = _tidy_columns(X)
+            cells = _only(X, in_sparse)
         else:
             cells = _nonzero_cells(X, in_sparse) if in_sparse.any() else None
 
@@ -44,7 +45,7 @@ class BinnedTable:
 
         for block in np.flatnonzero(~is_sparse).tolist():
             columns = X[:, block * LANES : (block + 1) * LANES]
-            self._bin_block(block, columns.toarray() if sparse.issparse(columns) else columns)
+            self._bin_block(block, columns if isinstance(columns, np.ndarray) else columns.toarray())
         self.sparse_buffers: dict[str, np.ndarray] = {}
         listed = self._bin_sparse(cells, in_sparse) if cells is not None and in_sparse.any() else None
         self.line_starts = _starts(self.n_bins.reshape(-1, LANES).max(axis=1) + 1)
@@ -95,30 +96,26 @@ class BinnedTable:
 
     def _bin_sparse(self, cells: sparse.csc_array, in_sparse: np.ndarray) -> sparse.csc_array:
         """The codes of the listed cells in the sparse blocks. All the zeros of a column count as one heavy value."""
-        weight = np.ones(self.n_rows) if self.weight is None else self.weight
-        total, starts = weight.sum(), cells.indptr.tolist()
-        zero_codes = self.sparse_buffers["zero_codes"] = np.ones(len(self.n_bins), np.uint8)
-        rows, codes = [], []
+        counts, ends = np.diff(cells.indptr), cells.indptr[1:]
+        features = np.repeat(np.arange(self.n_features), counts)
+        listed = np.ones(cells.nnz) if self.weight is None else self.weight[cells.indices]
+        total = self.n_rows if self.weight is None else self.weight.sum()
+        unlisted = np.maximum(total - np.bincount(features, listed, self.n_features), total * 1e-16)
+        values, masses = np.insert(cells.data, ends, 0.0), np.insert(listed, ends, unlisted)
+        starts, codes = _starts(counts + 1), np.ones(len(values), np.uint8)
         for feature in np.flatnonzero(in_sparse).tolist():
-            listed = cells.indices[starts[feature] : starts[feature + 1]]
-            values = np.append(cells.data[starts[feature] : starts[feature + 1]], 0.0)
-            masses = np.append(weight[listed], 0.0)
-            masses[-1] = max(total - masses.sum(), total * 1e-16)
-            n_values = min(len(values), self.n_rows)  # a full column has no zero
-            self._cut(feature, values[:n_values], masses[:n_values])
-            found = self._highs(feature).searchsorted(values).astype(np.uint8)
-            found[np.isnan(values)] = 0
-            zero_codes[feature], found = found[-1], found[:-1]
-            self.has_blanks[feature // LANES] |= not found.all()
-            if feature == 0:  # a node's totals are read from the first column, so it lists every row
-                whole = np.full(self.n_rows, zero_codes[0])
-                whole[listed] = found
-                listed, found = np.arange(self.n_rows, dtype=listed.dtype), whole
-            rows.append(listed)
-            codes.append(found)
-        counts = np.zeros(self.n_features, np.int64)
-        counts[in_sparse] = [len(each) for each in rows]
-        return sparse.csc_array((np.concatenate(codes), np.concatenate(rows), _starts(counts)), cells.shape)
+            start, stop = starts[feature : feature + 2].tolist()
+            present = slice(start, min(stop, start + self.n_rows))  # a full column has no zero
+            self._cut(feature, values[present], masses[present])
+            codes[start:stop] = self._highs(feature).searchsorted(values[start:stop])
+
+        zero_codes = self.sparse_buffers["zero_codes"] = np.ones(len(self.n_bins), np.uint8)
+        zero_codes[: self.n_features] = codes[starts[1:] - 1]
+        codes, is_blank = np.delete(codes, starts[1:] - 1), np.isnan(cells.data)
+        codes[is_blank] = 0
+        self.has_blanks[features[is_blank] // LANES] = 1
+        coded = sparse.csc_array((codes, cells.indices, cells.indptr), cells.shape)
+        return _with_whole_first_column(coded, zero_codes[0]) if in_sparse[0] else coded
 
     def _index(self, listed: sparse.csc_array) -> None:
         """List the cells by row, to count them, and by column and shard, to split on them."""
@@ -154,6 +151,25 @@ def _tidy_columns(X: sparse.sparray) -> sparse.csc_array:
     columns.sum_duplicates()
     columns.eliminate_zeros()
     return columns
+
+
+def _only(X: sparse.csc_array, wanted: np.ndarray) -> sparse.csc_array:
+    """X with all but the wanted columns emptied."""
+    if wanted.all():
+        return X
+    counts = np.diff(X.indptr)
+    kept = np.repeat(wanted, counts)
+    return sparse.csc_array((X.data[kept], X.indices[kept], _starts(counts * wanted)), X.shape)
+
+
+def _with_whole_first_column(codes: sparse.csc_array, zero_code: int) -> sparse.csc_array:
+    """A node's totals are read from the first column, so it must list every row."""
+    n_rows, n_listed = codes.shape[0], codes.indptr[1]
+    first = np.full(n_rows, zero_code, np.uint8)
+    first[codes.indices[:n_listed]] = codes.data[:n_listed]
+    rows = np.concatenate([np.arange(n_rows, dtype=codes.indices.dtype), codes.indices[n_listed:]])
+    starts = np.concatenate([[0], codes.indptr[1:] + (n_rows - n_listed)])
+    return sparse.csc_array((np.concatenate([first, codes.data[n_listed:]]), rows, starts), codes.shape)
 
 
 def _nonzero_cells(X: np.ndarray, wanted: np.ndarray) -> sparse.csc_array:

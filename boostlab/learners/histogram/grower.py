@@ -14,6 +14,7 @@ from boostlab.learners.histogram.growth import grow
 from boostlab.learners.histogram.layout import (
     AHEAD,
     BUFFERS,
+    CACHE_LINE,
     DISMISSED,
     EXACT_BITS,
     JOB,
@@ -108,8 +109,7 @@ class Grower:
             "signals": DISMISSED + 1,
             "cursors": 4 * max_leaves * n_workers,
         }
-        for name, size in sizes.items():
-            self._attach(name, aligned(size, BUFFERS[name]))
+        self._allocate(sizes)
         self.buffers["gains"][:] = -1
         self._node_bytes = self.buffers["nodes"].view(np.uint8)
         self.buffers["signals"][:] = 0
@@ -138,9 +138,6 @@ class Grower:
     def means(self) -> np.ndarray:
         return self.buffers["means"][: self.n_nodes].copy()
 
-    def masses(self) -> np.ndarray:
-        return self.buffers["masses"][: self.n_nodes].copy()
-
     def sums(self, values: np.ndarray) -> np.ndarray:
         totals, out = _kernels("totals"), np.zeros(self.n_nodes)
         totals.sum_leaves(self.jobs, totals.sum_pieces, self._hand_over(values), out)
@@ -150,11 +147,14 @@ class Grower:
         run(self.jobs, _kernels("centres").centre_leaves, self._hand_over(values), level, limit)
         return self.buffers["centres"][: self.n_nodes].copy()
 
-    def logit_shifts(self, chances: np.ndarray, rises: np.ndarray, limit: float) -> np.ndarray:
-        shifts = self.buffers["centres"][: self.n_nodes]
-        shifts[:] = rises
-        run(self.jobs, _kernels("logits").shift_leaves, self._hand_over(chances), limit, 0.0)
-        return shifts.copy()
+    def log_shifts(self, expected: np.ndarray, event: float, limit: float) -> np.ndarray:
+        out = self.sums(expected)
+        _kernels("shifts").shift_logs(self.jobs, out, event, limit)
+        return out
+
+    def logit_shifts(self, chances: np.ndarray, event: float, limit: float) -> np.ndarray:
+        run(self.jobs, _kernels("shifts").shift_logits, self._hand_over(chances), event, limit)
+        return self.buffers["centres"][: self.n_nodes].copy()
 
     def rows(self) -> Iterator[tuple[int, np.ndarray]]:
         found: dict[int, list[np.ndarray]] = {}
@@ -183,9 +183,9 @@ class Grower:
 
     def add_to(self, out: np.ndarray, step: float) -> None:
         """Add `step` times the last tree's predictions to `out`, on the rows that it was grown on."""
-        if not np.may_share_memory(self._hand_over(out), out) or not out.flags.writeable:
+        if not out.flags.carray or out.dtype != np.float64:
             raise ValueError("Predictions can be added only to a writable, contiguous array of float64.")
-        run(self.jobs, add_leaves, out, step, 0.0)
+        run(self.jobs, add_leaves, self._hand_over(out), step, 0.0)
 
     def __reduce__(self) -> NoReturn:
         raise TypeError("A fit in progress holds memory addresses, so it cannot be copied or pickled.")
@@ -197,6 +197,16 @@ class Grower:
         if self.helpers:
             self.helpers.summon()
         return np.ascontiguousarray(values, np.float64)
+
+    def _allocate(self, sizes: dict[str, int]) -> None:
+        """Make these buffers in one block of memory, each from the start of a cache line."""
+        n_lines = [size * BUFFERS[name].itemsize // CACHE_LINE + 1 for name, size in sizes.items()]
+        memory = aligned(CACHE_LINE * sum(n_lines), np.dtype("u1"))
+        address, start = memory.ctypes.data, 0
+        for (name, size), lines in zip(sizes.items(), n_lines, strict=True):
+            self.buffers[name] = np.ndarray(size, BUFFERS[name], memory, start)
+            self.job[name] = address + start
+            start += CACHE_LINE * lines
 
     def _attach(self, name: str, array: np.ndarray) -> None:
         self.buffers[name] = array = np.ascontiguousarray(array, BUFFERS[name])

@@ -18,6 +18,7 @@ Job: TypeAlias = np.record  # one JOB
 Slot: TypeAlias = np.record  # one SLOT
 Span: TypeAlias = np.record  # one SPAN
 
+CACHE_LINE = 64  # bytes
 LANES = 8
 CODES = 256
 SHARD = 32_768  # the most rows in a shard: a row's position in its shard fits 16 bits
@@ -117,6 +118,6 @@ def cut_into_shards(n_rows: int) -> tuple[int, int]:
 
 def aligned(size: int, dtype: np.dtype) -> np.ndarray:
     """An empty array that starts on a cache line, so that no vector straddles two."""
-    raw = np.empty(size * dtype.itemsize + 64, np.uint8)
-    skip = -raw.ctypes.data % 64
+    raw = np.empty(size * dtype.itemsize + CACHE_LINE, np.uint8)
+    skip = -raw.ctypes.data % CACHE_LINE
     return raw[skip : skip + size * dtype.itemsize].view(dtype)

@@ -4,15 +4,8 @@ import importlib
 import sys
 
 FIRST_FIT = ("bins", "team", "sweep", "growth", "leaves", "routing")
-ON_DEMAND = (
-    "centres",
-    "logits",
-    "totals",
-    "helper",
-    "sums",
-    "monotone",
-    "shapley",
-)  # each takes a second or less to compile
+# Each of these takes a second or less to compile.
+ON_DEMAND = ("centres", "shifts", "totals", "helper", "sums", "monotone", "shapley")
 
 
 def is_compiled() -> bool:

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Iterator, Sequence
 from functools import cached_property
-from typing import TYPE_CHECKING, Self
+from typing import TYPE_CHECKING, Self, TypeGuard
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -23,6 +23,7 @@ if TYPE_CHECKING:
     from boostlab.learners.histogram.grower import Grower
 
 MAX_ROWS = 250_000_000  # beyond this, a row count and a sum of targets no longer share 64 bits
+SMALL = 100_000  # cells
 TABLE_CHECKS = {"dtype": np.float64, "ensure_all_finite": "allow-nan", "accept_sparse": ("csr", "csc")}
 
 
@@ -114,8 +115,12 @@ class HistogramTree(RegressorMixin, BaseEstimator):
 
     def prepare(self, X: TableLike, sample_weight: np.ndarray | None = None) -> "TreeFitter":
         """Bin X once, for a stage loop that will fit many trees to it. Weights must be above zero."""
-        template = type(self)(**self.get_params())
-        X = validate_data(template, X, **TABLE_CHECKS)
+        template = _copied(self)
+        if _is_ready(X):  # scikit-learn's checks would cost as much as five stages of a small fit
+            template.n_features_in_ = X.shape[1]
+            vars(template).pop("feature_names_in_", None)
+        else:
+            X = validate_data(template, X, **TABLE_CHECKS)
         weight = None if sample_weight is None else _checked_weights(sample_weight, X.shape[0])
         if weight is not None and not weight.all():
             raise ValueError("prepare takes weights above zero. Drop the rows of weight 0 first.")
@@ -225,9 +230,6 @@ class TreeFitter:
         """Of the target that the tree was grown on, before the L2 penalty."""
         return self.grower.means()
 
-    def leaf_weights(self) -> np.ndarray:
-        return self.grower.masses()
-
     def leaf_sums(self, values: np.ndarray) -> np.ndarray:
         return self.grower.sums(values)
 
@@ -239,9 +241,11 @@ class TreeFitter:
         """The c at which ``clip(values - c, -limit, limit)`` has a mean of zero."""
         return self.grower.centres(values, 0.0, limit)
 
-    def leaf_logit_shifts(self, chances: np.ndarray, rises: np.ndarray, limit: float) -> np.ndarray:
-        """The c, from -limit to limit, at which ``expit(logit(chances) + c) - chances`` adds up to the node's rise."""
-        return self.grower.logit_shifts(chances, rises, limit)
+    def leaf_log_shifts(self, expected: np.ndarray, event: float, limit: float) -> np.ndarray:
+        return self.grower.log_shifts(expected, event, limit)
+
+    def leaf_logit_shifts(self, chances: np.ndarray, event: float, limit: float) -> np.ndarray:
+        return self.grower.logit_shifts(chances, event, limit)
 
     def leaf_rows(self) -> Iterator[tuple[int, np.ndarray]]:
         """Each leaf's node, and the rising positions in X of its rows."""
@@ -257,8 +261,7 @@ class TreeFitter:
 
     def tree(self) -> HistogramTree:
         """The tree that was grown last."""
-        tree = object.__new__(type(self.template))
-        tree.__dict__ = self.template.__dict__.copy()
+        tree = _copied(self.template)
         tree._nodes, tree.depth_ = self.grower.tree()
         self.latest = tree if self.saw_all_rows else None
         return tree
@@ -278,6 +281,18 @@ class TreeFitter:
             self.grower.add_to(out, step)
         else:
             tree.add_predictions([tree], [step], self.X, out)
+
+
+def _copied(tree: HistogramTree) -> HistogramTree:
+    """A shallow copy, in a tenth of the time that `copy.copy` takes."""
+    twin = object.__new__(type(tree))
+    twin.__dict__ = tree.__dict__.copy()
+    return twin
+
+
+def _is_ready(X: TableLike) -> TypeGuard[np.ndarray]:
+    """Whether X is a small array of float64 with no infinity."""
+    return type(X) is np.ndarray and X.dtype == float and X.ndim == 2 and 0 < X.size < SMALL and not np.isinf(X).any()
 
 
 def _checked_limits(tree: HistogramTree, n_rows: int, n_features: int) -> Limits:
