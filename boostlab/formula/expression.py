@@ -113,6 +113,16 @@ def inner_parts(text: str) -> list[str]:
     return list(dict.fromkeys(_text(part, spelling) for part in parts if part is not None))
 
 
+def tidy(text: str) -> str:
+    """A checked formula without needless brackets.
+
+    >>> tidy("x / ((a * y) + 1)")
+    'x/(a*y + 1)'
+    """
+    source, spelling = _with_plain_names(text)
+    return _text(ast.parse(source, mode="eval").body, spelling)
+
+
 def bracketed(text: str) -> str:
     """`text` in a form that can be multiplied.
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Hashable, Iterator, Sequence
 from functools import partial
-from itertools import combinations, product
+from itertools import combinations, permutations, product
 
 import numpy as np
 
@@ -99,6 +99,11 @@ class Dictionary:
         arguments = [power_of(part) for part in self.parts if part.columns == names]
         if len(group) > 1:
             arguments += self.products(group, 3.5) + [power_of(each) for each in sums_of(group)][:1]
+            for part, (own, other) in product(self.parts, permutations(group)):
+                if part.columns == own.columns:
+                    arguments += [
+                        power_of(part) * each for each in self._powers_of(other) if each.cost <= other.cost + 2
+                    ]
         else:
             arguments += [each for one in dict.fromkeys([group[0], plain or group[0]]) for each in self._powers_of(one)]
         for shape in shapes:

@@ -9,7 +9,7 @@ from itertools import count, islice
 from typing import Self, TypeAlias
 
 from boostlab.aliases import Array
-from boostlab.formula.expression import added_parts, bracketed, quote, replace_names
+from boostlab.formula.expression import added_parts, bracketed, quote, replace_names, tidy
 from boostlab.terms.monomials import POWERS, Monomial, power_of
 from boostlab.terms.shapes import ITSELF, MULTIPLE, POWER, Shape
 
@@ -147,7 +147,7 @@ class Law:
             parts = (f" {sign} {_product(part, self._texts(i))}" for i, (sign, part) in enumerate(self.base.parts))
             text = "".join(parts).removeprefix(" + ")
         varying = {name: f"({_product(quote(name), self._texts(name))})" for name in self._varying_constants}
-        text = _product(replace_names(text, varying), self._texts(Role.TIMES_BASE))
+        text = _product(tidy(replace_names(text, varying)) if varying else text, self._texts(Role.TIMES_BASE))
         if added := self._texts(Role.ADDED):
             text = " + ".join([text if len(self.base.parts) > 1 else bracketed(text), *added])
         text = _product(text, self._texts(Role.TIMES_ALL))

@@ -6,6 +6,7 @@ A cost is a description length: twice the logarithm of the number of choices tha
 
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from fractions import Fraction
 from functools import cached_property
 from itertools import combinations
 from math import prod
@@ -104,7 +105,7 @@ def _factor_text(variable: Variable, power: float) -> str:
 def _power_text(variable: Variable, power: float) -> str:
     if power == 0.5:
         return f"sqrt{variable.text}" if variable.text.startswith("(") else f"sqrt({variable.text})"
-    exponent = {1 / 3: "(1/3)", 2 / 3: "(2/3)"}.get(power, f"{power:.12g}")
+    exponent = f"{power:g}" if power % 0.5 == 0 else f"({Fraction(power).limit_denominator(6)})"
     return variable.text if power == 1 else f"{variable.text}^{exponent}"
 
 
@@ -166,9 +167,10 @@ def parts_of_base(text: str, columns: Mapping[str, Value], constants: Mapping[st
         if not (read and np.isfinite(values).all() and np.ptp(values) > 0):
             continue
         is_fixed = constants.keys().isdisjoint(expression.names)
-        known = [np.power(columns[name], power) for name in read for power in POWERS] + [each.values for each in parts]
+        common = [power for power, cost in POWERS.items() if cost < 5 or not is_fixed]
+        known = [np.power(columns[name], power) for name in read for power in common] + [each.values for each in parts]
         if not any(_is_alike(values, other, is_fixed) for other in known):
-            parts.append(Variable(_as_atom(part), values, read, 4.0 if is_fixed else 5.0, is_fixed))
+            parts.append(Variable(_as_atom(part), values, read, 3.5, is_fixed))
     return parts
 
 

@@ -4,10 +4,13 @@ from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
+from itertools import product
+from typing import NamedTuple
 
 import numpy as np
 
 from boostlab.aliases import Array
+from boostlab.formula.operations import Value
 from boostlab.terms.dictionary import Dictionary
 from boostlab.terms.fits import Fit, Fitter
 from boostlab.terms.law import Law, Piece, Role, Scope, Term
@@ -34,6 +37,14 @@ class Proposal:
     laws: Callable[[], list[Law]]
     is_due: bool = False  # a full fit, whatever its score
     is_simplest: bool = False  # among those that score as well
+
+
+class Way(NamedTuple):
+    """A place for a term with a coefficient."""
+
+    scope: Scope
+    values: Array  # the weighted change in the predictions for each unit of the term
+    cost: float
 
 
 @dataclass(frozen=True)
@@ -69,6 +80,7 @@ class Proposer:
         found: list[Proposal] = []
         if len(self.law.terms) < max_terms:
             found += [*self._added(parts), *self._varying()]
+            found += self._pairs() if len(self.law.terms) + 2 <= max_terms else []
         else:
             parts = [part for part in parts if isinstance(part.place, Term)]
         found += self._factors(parts)
@@ -98,31 +110,57 @@ class Proposer:
 
     def _added(self, parts: Sequence[Part]) -> Iterator[Proposal]:
         """Terms with a coefficient: added, added on the link's scale, or in a factor (1 + term)."""
-        ways: list[tuple[Scope, Array, float]] = [(Role.ADDED, self.root_weight, self.off_link)]
-        ways += [(part.place, part.values, part.cost + 1.5) for part in parts if not isinstance(part.place, Term)]
-        if self.fitter.rows.objective.has_link:
-            rate = self.fit.rate[self.dictionary.rows]
-            ways.append((Role.LINKED, self.root_weight * rate * (1 - rate * (self.law.base.link == "logit")), 0.0))
+        main = self._main_ways()
+        relative = [Way(part.place, part.values, part.cost + 1.5) for part in parts if not isinstance(part.place, Term)]
         dictionary = self.dictionary
         simple, common = ([ONE, *dictionary.atoms(self.more, dearest)] for dearest in (2.0, 4.5))
-        main = (Role.ADDED, Role.LINKED)
-        carriers = [(way, each) for way in ways for each in (common if way[0] in main else simple)]
+        carriers = [*product(main, common), *product(relative, simple)]
         yield from self._screen_added(dictionary.monomials(self.more), carriers)
-        carriers = [(way, each) for way in ways for each in (simple if way[0] in main else [ONE])]
+        carriers = [*product(main, simple), *product(relative, [ONE])]
         shapes = dictionary.shapes(ADDED, self.few) + dictionary.located(LOCATED, self.few, self.signal)
         yield from self._screen_added(shapes, carriers)
 
-    def _screen_added(
-        self, blocks: Sequence[Block], carriers: Sequence[tuple[tuple[Scope, Array, float], Monomial]]
-    ) -> Iterator[Proposal]:
+    def _main_ways(self) -> list[Way]:
+        ways = [Way(Role.ADDED, self.root_weight, self.off_link)]
+        if self.fitter.rows.objective.has_link:
+            rate = self.fit.rate[self.dictionary.rows]
+            slope = rate * (1 - rate) if self.law.base.link == "logit" else rate
+            ways.append(Way(Role.LINKED, self.root_weight * slope, 0.0))
+        return ways
+
+    def _pairs(self) -> Iterator[Proposal]:
+        """Two plain terms at once. In a series, neither need be good without the other."""
+        way, (block,) = self._main_ways()[-1], self.dictionary.monomials(self.more)
+        left, coefficients = self.linear.add_pairs(block.rows[0] * way.values)
+        each = _TERM + self.fitter.constant_cost + block.costs
+        costs = np.where(np.tri(len(each), k=-1), each[:, None] + each, np.inf)
+        ranking = self._ranking(left, costs)
+        for i, j in zip(*np.unravel_index(np.argsort(ranking, axis=None)[: 3 * _FROM_BLOCK], left.shape), strict=True):
+            if ranking[i, j] < np.inf:
+                starts = {k: coefficients[k, other] / block.lengths[0, k] for k, other in ((j, i), (i, j))}
+                pieces = [Piece(MULTIPLE, block.kinds[k][1], (start,)) for k, start in starts.items()]
+                law = self.law.with_terms([*self.law.terms, *(Term(way.scope, (each,), _TERM) for each in pieces)])
+                yield self._proposal(law, left[i, j], MULTIPLE)
+
+    def _proposal(self, law: Law, left: float, shape: Shape, is_due: bool = False) -> Proposal:
+        cost = self.fitter.cost(law) - self.fit.cost
+        return Proposal(self.fit.score + float(self._ranking(left, cost)), left, cost, shape, lambda: [law], is_due)
+
+    def _ranking(self, left: Value, cost: Value) -> Array:
+        """The expected change of score. On a sample of the rows, chance gains count for more."""
+        return np.asarray(self.fitter.n_effective * np.log(left) + cost * np.sqrt(len(self.signal) / len(self.sample)))
+
+    def _screen_added(self, blocks: Sequence[Block], carriers: Sequence[tuple[Way, Monomial]]) -> Iterator[Proposal]:
         rows = self.dictionary.rows
-        values = np.array([way[1] * each.values(rows) for way, each in carriers])
+        values = np.array([way.values * each.values(rows) for way, each in carriers])
         lengths = np.linalg.norm(values, axis=1)
-        costs = np.array([_TERM + way[2] + each.cost for way, each in carriers])
+        costs = np.array([_TERM + way.cost + each.cost for way, each in carriers])
 
         def laws(piece: Piece, column: int, coefficient: float) -> list[Law]:
             (scope, _, cost), carrier = carriers[column]
             start = (coefficient / lengths[column],)
+            if piece.shape is POWER and carrier.variables & piece.argument.variables:
+                return []
             if piece.shape is not ITSELF:
                 pieces: tuple[Piece, ...] = (Piece(MULTIPLE, carrier, start), piece)
             else:
@@ -161,7 +199,7 @@ class Proposer:
         values = np.array(self.law.values)
         inner = [i for i in self.law.base.nonlinear if values[i]]
         ways = [
-            (self.law.constants[i], values[i] * slope, _WITHIN + 2 * np.log(len(inner)) + self.off_link)
+            Way(self.law.constants[i], values[i] * slope, _WITHIN + 2 * np.log(len(inner)) + self.off_link)
             for i, slope in zip(inner, curve.jacobian(values, np.array(inner, dtype=int)), strict=True)
             if slope.any()
         ]
@@ -171,7 +209,7 @@ class Proposer:
             for column in self.few:
                 if column.allows(0.5) and self.fit is self.fitter.base:
                     law = self.law.times(name, (Piece(POWER, power_of(column), (0.01,)),), _TERM + cost)
-                    yield Proposal(self.fit.score, 1.0, self.fitter.cost(law), POWER, partial(list, [law]), True)
+                    yield self._proposal(law, 1.0, POWER, is_due=True)
 
     def _best(
         self,
@@ -187,8 +225,7 @@ class Proposer:
         # One step from the base's constants may underrate a term, so the plainest get a full fit in any case.
         is_due = (costs <= _TERM + _PLAIN - 2 * (not len(block.starts))) & (self.fit is self.fitter.base)
         costs += self.fitter.constant_cost * (n_coefficients + len(block.starts))
-        # On a sample of the rows, chance gains count for more.
-        ranking = self.fitter.n_effective * np.log(left) + costs * np.sqrt(len(self.signal) / len(self.sample))
+        ranking = self._ranking(left, costs)
         count = min(ranking.size, _FROM_BLOCK * (1 if len(block.starts) else 5))
         chosen = [*np.argpartition(ranking, count - 1, axis=None)[:count], *np.flatnonzero(is_due), costs.argmin()]
         for at in zip(*np.unravel_index(np.unique(chosen), left.shape), strict=True):
@@ -206,7 +243,7 @@ def _varied(proposals: Sequence[Proposal]) -> list[Proposal]:
     counts: Counter[Shape] = Counter()
     cheapest = np.inf
     for proposal in proposals:
-        has_room = counts[proposal.shape] < (_OF_MONOMIALS if proposal.shape is ITSELF else _OF_ONE_SHAPE)
+        has_room = counts[proposal.shape] < (_OF_MONOMIALS if proposal.shape in (ITSELF, MULTIPLE) else _OF_ONE_SHAPE)
         if proposal.cost < cheapest:
             kept.append(replace(proposal, is_simplest=True))
         elif proposal.is_due or (has_room and all(abs(proposal.left / other.left - 1) > 1e-6 for other in kept)):

@@ -122,6 +122,15 @@ class Linearised:
         steps = np.moveaxis(np.where(is_trusted, steps, 0.0), 0, -1)
         return Screened(self._share(self.total - gain), steps, alone / block.lengths[0][:, None])
 
+    def add_pairs(self, terms: Array) -> tuple[Array, Array]:
+        """For each pair of weighted `terms`, the share that would remain, and the coefficient of the first."""
+        beyond = self.beyond(terms)
+        gram, moments = beyond @ beyond.T, beyond @ self.residual
+        squares = np.diag(gram) + _RIDGE * np.einsum("kn,kn->k", terms, terms)
+        first = (moments[:, None] * squares - gram * moments) / (np.outer(squares, squares) - gram**2)
+        gain = first * moments[:, None]
+        return self._share(self.total - gain - gain.T), first
+
     def multiply(self, block: Block, part: Array, slopes: Array) -> Screened:
         """Multiplying a weighted `part` of the formula by each shape. It and its `slopes` span what can then change.
 
