@@ -60,3 +60,8 @@ def test_a_wide_matrix_is_never_made_dense():
     tracemalloc.stop()
     assert_allclose(prediction, y)
     assert peak < rows * features / 5  # a fifth of one byte a cell
+
+
+def test_a_matrix_with_no_listed_cell_gives_the_weighted_mean():
+    X = sparse.csr_array((4, 3))
+    assert HistogramTree().fit(X, [1, 2, 3, 6], [1, 1, 1, 3]).predict(X).tolist() == [4.0] * 4

@@ -65,6 +65,7 @@ BUFFERS: dict[str, np.dtype] = {
     "zero_codes": np.dtype("u1"),  # [feature]: in a sparse block, the code of the cells that are not listed
     "row_starts": np.dtype("u8"),  # [row]: where its entries start
     "row_entries": np.dtype("u4"),  # [listed cell, by row]: the entry of a histogram that it adds to
+    "row_positions": np.dtype("u2"),  # [listed cell, by row]: its position in the shard
     "column_starts": np.dtype("i8"),  # [feature, shard]: where its cells start in the next two
     "column_rows": np.dtype("u2"),  # [listed cell, by column]: its position in the shard
     "column_codes": np.dtype("u1"),  # [listed cell, by column]
@@ -121,3 +122,10 @@ def aligned(size: int, dtype: np.dtype) -> np.ndarray:
     raw = np.empty(size * dtype.itemsize + CACHE_LINE, np.uint8)
     skip = -raw.ctypes.data % CACHE_LINE
     return raw[skip : skip + size * dtype.itemsize].view(dtype)
+
+
+def starts_of(sizes: np.ndarray) -> np.ndarray:
+    """Where each of some adjacent stretches starts, and where the last ends."""
+    starts = np.zeros(len(sizes) + 1, np.int64)
+    sizes.cumsum(out=starts[1:])
+    return starts

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from boostlab.learners.histogram.compiler import part, summing_part
+from boostlab.learners.histogram.compiler import part, small_part, summing_part
 from boostlab.learners.histogram.intrinsics import (
     add_rows,
     code_starts_at,
@@ -18,6 +18,7 @@ from boostlab.learners.histogram.intrinsics import (
     packed_at,
     piece_at,
     row_entries_at,
+    row_positions_at,
     row_starts_at,
     spare_at,
     unpacked_at,
@@ -48,6 +49,19 @@ def quantise(job: Job, slot: Slot, shard: int, span: Span, worker: int) -> None:
             packed[i] = (nearest((targets[rows[i]] - centre) * scale) << bits) + 1
 
 
+@small_part
+def _add_listed(job: Job, entries: np.ndarray, first: int, packed: np.ndarray, rows: np.ndarray, n: int) -> None:
+    starts, listed, positions = row_starts_at(job, first), row_entries_at(job, 0), row_positions_at(job, 0)
+    if n and rows[n - 1] == n - 1:  # one loop, as the processor cannot foresee where each row's cells end
+        for k in range(starts[0], starts[n]):
+            entries[listed[k]] += packed[positions[k]]
+        return
+    for i in range(n):
+        value = packed[i]
+        for k in range(starts[rows[i]], starts[rows[i] + 1]):
+            entries[listed[k]] += value
+
+
 @part
 def count(job: Job, histogram: int, block: int, shard: int, span: Span, worker: int) -> None:
     """Add the rows that were just quantised to one block of a histogram. Block `n_blocks` is all the sparse ones."""
@@ -62,11 +76,7 @@ def count(job: Job, histogram: int, block: int, shard: int, span: Span, worker: 
             )
             add_rows(lines, codes_at(job, start + first * width), packed, rows, n, width)
         else:
-            starts, listed = row_starts_at(job, first), row_entries_at(job, 0)
-            for i in range(n):
-                value = packed[i]
-                for k in range(starts[rows[i]], starts[rows[i] + 1]):
-                    entries[listed[k]] += value
+            _add_listed(job, entries, first, packed, rows, n)
 
 
 @part
