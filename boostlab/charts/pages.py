@@ -77,7 +77,7 @@ def _checked_grid(vary: Mapping[str, Iterable[object]]) -> dict[str, list[object
 
 
 def _control(shown: Settings, variants: list[Settings], name: str, values: list[object]) -> Control:
-    """It opens on the value that the panel shows, if that is among them."""
+    """It opens on the value that the panel shows, or the nearest number to it."""
     names = (name, f"learner__{name}", f"transformer__{name}")
     full = next((each for each in names if each in SPECS or each in variants[0].nested()), name)
     if full in SPECS and not any(SPECS[full].applies(each) for each in (shown, *variants)):
@@ -87,8 +87,12 @@ def _control(shown: Settings, variants: list[Settings], name: str, values: list[
     texts = [describe(name, value) for value in values]
     if len(set(texts)) < len(texts):
         texts = list(map(str, values))
-    current = describe(name, shown.flat().get(full))
-    return Control(label, texts, texts.index(current) if current in texts else 0)
+    current = shown.flat().get(full, math.nan)
+    if describe(name, current) in texts:
+        return Control(label, texts, texts.index(describe(name, current)))
+    is_number = isinstance(current, int | float)
+    gaps = [abs(each - current) if isinstance(each, int | float) and is_number else math.inf for each in values]
+    return Control(label, texts, gaps.index(min(gaps)))
 
 
 def _unfitted(settings: Settings, shown: Run, changed: dict[str, object]) -> Run:

@@ -46,8 +46,8 @@ class Page:
                 {"scene": encoded.layout, "buffers": [positions.setdefault(each, len(positions)) for each in own]}
             )
         shapes = [(len(buffer), width) for buffer, width in positions]
-        content = {"views": views, "rows": rows, "status": status, "code": code, "shapes": shapes}
-        content |= {"goal": goal, "met": is_met}
+        texts = {"status": status, "code": code, "goal": goal}
+        content = {"views": views, "rows": rows, "shapes": shapes, "met": is_met, **texts}
         buffers = [_as_changes(buffer, width) if width else buffer for buffer, width in positions]
         self.runs.append(_packed(json.dumps(content), buffers))
 
@@ -64,8 +64,8 @@ class Page:
 <div class="boostlab-screen">
 <h1>{escape(self.title)}</h1>
 <p class="boostlab-challenge"{hidden}>{escape(self.challenge)}</p>
-<p class="boostlab-goal" role="status"{hidden}></p>
 <form autocomplete="off">{"".join(map(_radio_group, self.controls, range(len(self.controls))))}</form>
+<p class="boostlab-goal" role="status"{hidden}></p>
 <nav aria-label="Views">{tabs}</nav>
 <p class="boostlab-status" role="status"></p>
 <div class="boostlab-stagebar"><output></output>

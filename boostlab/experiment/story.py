@@ -105,12 +105,10 @@ def verdict_story(run: Run) -> str:
     if verdict is None or isinstance(verdict, Exception):
         return ""
     cautions = [f"Caution: {caution}" for caution in verdict.cautions]
-    return " ".join([verdict_headline(run), tested_on(run, with_advice=True), *cautions])
-
-
-def verdict_headline(run: Run) -> str:
     count = len(run.problem.targets)
-    return f"Over all {count} targets: " * (count > 1) + verdict_of(run).headline
+    return f"Over all {count} targets: " * (count > 1) + " ".join(
+        [verdict.headline, tested_on(run, with_advice=True), *cautions]
+    )
 
 
 def tested_on(run: Run, with_advice: bool) -> str:

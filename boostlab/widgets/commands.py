@@ -89,8 +89,8 @@ class Commands:
         """Change the split or the inputs as one of the verdict's `cautions` advises."""
         return self.update(**remedy(self._studied("verdict"), caution))
 
-    def _studied(self, view: str) -> Run:
-        """The current run, for what `view` has worked out of it. A click comes after that, so it need not wait."""
+    def _studied(self, study: str) -> Run:
+        """The current run, for a study's result. A click comes after that, so it need not wait."""
         return self.session.current_run()
 
     def add_outlier(self, x: float, y: float) -> Self:

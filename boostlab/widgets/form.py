@@ -122,8 +122,9 @@ class Form:
         else:
             picker = [self.lesson.widget] if self.commands.controls is None or "lesson" in wanted else []
             chosen = [name for group in _GROUPS for name in names[group] if _is_wanted(name, wanted)]
-            brief = [self.brief.challenge, self.brief.goal] if lesson else []
-            fields = {"top": [*picker, *brief], "main": self.controls.widgets(chosen), "more": []}
+            # The goal's card grows when it is met, so it goes last: no slider may move under the user's hand.
+            challenge, goal = ([self.brief.challenge], [self.brief.goal]) if lesson else ([], [])
+            fields = {"top": [*picker, *challenge], "main": self.controls.widgets(chosen), "more": goal}
             drawers = ["files", "code"] if "files" in wanted else []
         has_formula = (wanted is None or "base" in wanted) and self.controls.takes_formula()
         self.formula.children = self.controls.widgets(["formula"] if has_formula else [])

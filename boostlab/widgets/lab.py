@@ -16,7 +16,7 @@ from boostlab.boosting.bases import OneBase
 from boostlab.charts import exports
 from boostlab.charts.pages import class_page
 from boostlab.charts.view_data import ViewData
-from boostlab.charts.views import VIEWS, build_scene
+from boostlab.charts.views import build_scene
 from boostlab.evaluation.compare import Comparison
 from boostlab.evaluation.intervals import BandedModel
 from boostlab.experiment import final, results, storage
@@ -232,10 +232,10 @@ class Lab(Commands):
         """The cross-validated `Comparison` of the current settings with the base."""
         return verdict_of(self._studied("verdict"))
 
-    def _studied(self, view: str) -> Run:
+    def _studied(self, study: str) -> Run:
         run = self._current_run
-        if VIEWS[view].studies[0] not in run.studies:
-            self.session.wait(view)
+        if study not in run.studies:
+            self.session.wait_for_study(run, study)
         return run
 
     def _view_data(self, view: str | None) -> ViewData:

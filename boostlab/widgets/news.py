@@ -6,7 +6,7 @@ import ipywidgets
 
 from boostlab.experiment.problem import listed, new_names
 from boostlab.experiment.run import Run
-from boostlab.experiment.story import story, tested_on, verdict_headline
+from boostlab.experiment.story import story, tested_on
 from boostlab.widgets.commands import Commands
 from boostlab.widgets.front_end import can_use_threads
 from boostlab.widgets.judge import Judge
@@ -28,7 +28,8 @@ class VerdictLine:
         session, run = self.session, self.session.run
         is_open = session.look.view == "verdict"
         tone, text, action = self._of(run, is_open) if run and session.is_current else self._without_a_run()
-        badge = "Verdict, with a caution" if tone == "caution" else "Verdict"
+        count = len(session.settings.target)
+        badge = "Verdict" + f" on all {count}" * (count > 1) + ", with a caution" * (tone == "caution")
         text = escape(text)
         self.text.value = f'<div class="boostlab-{tone}" title="{text}"><b>{badge}</b> <span>{text}</span></div>'
         self.ask.description = action
@@ -48,7 +49,7 @@ class VerdictLine:
             return "none", "Does boosting beat the base on rows that it has not seen?", "Find out"
         if isinstance(verdict, Exception):
             return "none", str(verdict), ""
-        text = f"{verdict_headline(run)} {tested_on(run, with_advice=is_open)}"
+        text = f"{verdict.headline} {tested_on(run, with_advice=is_open)}"
         return ("caution", text, "Read it") if verdict.cautions else (_TONES[verdict.verdict], text, "")
 
 

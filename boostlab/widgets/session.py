@@ -19,13 +19,12 @@ from boostlab.experiment.run import Run
 from boostlab.experiment.studies import STUDIES
 from boostlab.learners.histogram import is_compiled
 from boostlab.widgets.fitting import Cancelled, Fit, Report, message
-from boostlab.widgets.state import STARTING, State
+from boostlab.widgets.state import QUIET_SECONDS, STARTING, State
 from boostlab.widgets.worker import Job, Worker
 
 T = TypeVar("T")
 COMPILING = ("Compiling the tree kernels. This takes a few seconds, once", 0.0)
 _PAUSE = 0.1  # seconds between updates; more of them trip the server's rate limit
-_QUIET = 0.25  # seconds between reports of progress
 _SLOW = 0.5  # a fit that ends sooner is sent only when it is whole
 
 
@@ -35,6 +34,7 @@ class Session(State):
         self._good: Run | None = None  # the last one that ended with a model
         self._errands: list[tuple[str, Callable[[Report], None]]] = []
         self._prepared_view: str | None = None
+        self._awaited: tuple[str, ...] = ()  # studies that go before those of the view
         self._cancel_study, self._cancel_errand = Event(), Event()
         self.worker = Worker(self._next_job, self.lock, background)
 
@@ -105,6 +105,15 @@ class Session(State):
         finally:
             self._prepared_view = None
 
+    def wait_for_study(self, run: Run, name: str) -> None:
+        """Block until the current `run` has this study, and no longer."""
+        try:
+            self._awaited, self.halted = (name,), False
+            self.worker.wake()
+            self._wait_until(lambda seconds: name in run.studies or self.worker.idle.wait(seconds))
+        finally:
+            self._awaited = ()
+
     def wait_for_fit(self) -> None:
         if self.fit.is_incomplete and not self.fit.stop.is_set():  # never begun, or released
             self.resume()
@@ -169,7 +178,7 @@ class Session(State):
 
     def _next_study(self) -> Job | None:
         view, run = self._prepared_view or self.look.view, self.run
-        for name in VIEWS[view].studies if self.is_current else ():
+        for name in (*self._awaited, *VIEWS[view].studies) if self.is_current else ():
             if run and name not in run.studies:
                 label, study = STUDIES[name]
                 return self._study(label, partial(study, run), partial(setitem, run.studies, name))
@@ -205,7 +214,7 @@ class Session(State):
         if fit is self.fit and self.activity == COMPILING and not done and fit.run and fit.run.records:
             with self.changing():  # the base can be looked at while the first stage waits for the compiler
                 self.run = fit.run
-        elif fit is self.fit and now > max(began, self._told) + _QUIET:
+        elif fit is self.fit and now > max(began + QUIET_SECONDS, self._rested):
             with self.changing():
                 has_stages = bool(fit.run and fit.run.records)
                 label = f"Fitting stage {done} of {total}" if has_stages else "Auto is trying learners"
@@ -233,7 +242,7 @@ class Session(State):
         def report(count: int, total: int) -> None:
             if cancel.is_set():
                 raise Cancelled
-            if time.monotonic() > self._told + _QUIET:
+            if time.monotonic() > self._rested:
                 with self.changing():
                     self.activity = (label, count / max(total, 1))
 

@@ -24,6 +24,8 @@ P = ParamSpec("P")
 T = TypeVar("T")
 STOPPED_EARLY = "Stopped before there was a model. Press Resume, or call resume(), to start again."
 STARTING = ("Fitting", 0.0)
+QUIET_SECONDS = 0.25  # between reports of progress
+_REST = 6  # times as long as the last report took, so that drawing a growing fit takes little from it
 
 
 class State:
@@ -42,7 +44,7 @@ class State:
         self.halted = False  # whether Stop has put off the work that the view needs
         self.listeners: list[Callable[[], None]] = []
         self._pinned: dict[Settings, Run | ValueError] = {}
-        self._told = 0.0  # when the listeners last heard
+        self._rested = 0.0  # when the listeners will have had their rest since they last heard
 
     @property
     def work(self) -> Work:
@@ -147,7 +149,7 @@ class State:
         """Hold the lock, then tell the listeners."""
         with self.lock:
             yield
-            self._told = time.monotonic()
+            began = time.monotonic()
             for listener in list(self.listeners):
                 try:
                     listener()
@@ -155,6 +157,8 @@ class State:
                     self.complaint = f"This view could not be drawn. {message(error)}"
                     with suppress(Exception):  # the status line is written before it can fail again
                         listener()
+            ended = time.monotonic()
+            self._rested = ended + max(QUIET_SECONDS, _REST * (ended - began))
 
     def say(self, notice: str) -> None:
         with self.changing():

@@ -99,7 +99,7 @@ def test_a_lecture(server, page):
     panel.press("Runs")
     expect(panel.charts).to_contain_text("Absolute error (lad)")
     panel.choose("Go back to", "Run 1")
-    expect(panel.field("Loss").locator("option:checked")).to_contain_text("Squared")
+    expect(panel.field("Loss").locator("option:checked")).to_contain_text("Auto: squared")
 
 
 def test_an_analysis(server, page):

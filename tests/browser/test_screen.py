@@ -28,7 +28,7 @@ def test_every_view_and_lesson_fits_jupyterlab(server, page):
     notebook = server.open(page, "from boostlab import Lab\n\nlab = Lab('quantum', n_stages=20)\nlab")
     panel = notebook.run().at_stage(20)
     expect(page.locator(".jp-FileBrowser")).to_be_visible()
-    expect(panel.verdict).to_contain_text("Over all 5 targets")
+    expect(panel.verdict).to_contain_text("Tested on shuffled rows")
     for name, view in VIEWS.items():
         if view.applies(Lab("quantum", n_stages=0).session.settings):
             panel.press(view.label)

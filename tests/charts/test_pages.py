@@ -59,3 +59,8 @@ def test_a_bad_grid_is_refused_before_any_fit(vary, message, tmp_path, monkeypat
 def test_a_run_that_fails_is_named(tmp_path):
     with pytest.raises(ValueError, match="The run with loss='gamma' cannot be fitted.*above 0"):
         Lab("doctor_visits", n_stages=2).export(tmp_path / "page.html", vary={"loss": ["ls", "gamma"]})
+
+
+def test_a_page_opens_on_the_values_nearest_the_panels(tmp_path):
+    Lab(lesson="mean", n_stages=10).export(tmp_path / "page.html", vary={"learning_rate": [0.1, 0.6, 1]})
+    assert " checked>0.6<" in (tmp_path / "page.html").read_text(encoding="utf-8")

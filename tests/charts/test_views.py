@@ -114,3 +114,12 @@ def test_the_verdict_on_counts_leads_with_their_deviance():
     drawn = cells(lab, "verdict", f"Verdict for y: {lab.verdict().verdict}")
     assert "MAE" not in drawn
     assert drawn.loc["base", "Poisson deviance"].startswith(number(lab.verdict().table.loc["base", "loss"]))
+
+
+def test_a_far_measured_value_leaves_the_waterfall_its_room():
+    table = pd.DataFrame({"x": np.arange(200.0) % 7, "y": np.arange(200.0) % 7 * 1.1})
+    table.loc[3, "y"] = 1e4
+    lab = Lab(table, "y", base="x", loss="lad", n_stages=20)
+    lab.row = 3
+    assert "measured 10,000 →" in set(lab.frame()["series"])
+    assert next(each for each in lab.figure().axes if "Why row" in each.get_title("left")).get_xlim()[1] < 4

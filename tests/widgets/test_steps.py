@@ -106,3 +106,8 @@ def test_the_predict_view_says_what_it_needs_and_shows_what_came():
     shown = lab.frame().query("mark == 'cell'").groupby("column")["text"].agg(list)
     assert shown["upper"] == list(map(number, given["upper"])) and shown[""] == ["", "outside in v", "v is blank"]
     assert "Your file needs these columns" in set(lab.update(n_stages=6).frame()["chart"])
+
+
+def test_the_verdict_alone_fits_no_learning_curve():
+    lab = Lab("wave", n_stages=5)
+    assert lab.verdict().verdict == "better" and "learning_curve" not in lab.session.run.studies

@@ -68,7 +68,8 @@ def build_scene(data: ViewData) -> Scene:
     view, row = VIEWS[data.options.view], data.options.row
     scene = view.build(data)
     if row is not None and view.spare is not None:
-        scene.tiles[view.spare] = waterfall(data, row)
+        is_cramped = scene.columns > 2 and view.spare >= 0  # a last tile has no room to widen into
+        scene.tiles[view.spare] = replace(waterfall(data, row), width=1 + is_cramped)
     hover: list[tuple[str, Values]] = [("prediction", data.predictions)]
     hover.append((data.residual_name.lower(), Staged(data.drawn_residuals)))
     return replace(scene, scores=score_table(data), hover=hover)

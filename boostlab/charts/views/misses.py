@@ -41,6 +41,7 @@ def _ranked(data: ViewData) -> list[Column]:
     rise, names = data.run.studies.get("importances"), data.inputs
     if isinstance(rise, np.ndarray):
         names = list(data.run.problem.X.columns[np.argsort(-rise[-1, :, data.j], kind="stable")])
+    names = [name for name in names if name != data.run.model.exposure] or names  # the learner never sees it
     return list(dict.fromkeys(names if data.options.against is None else [data.against, *names]))
 
 

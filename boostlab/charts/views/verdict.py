@@ -41,13 +41,11 @@ def _cautions(result: Comparison, height: int) -> Note:
 def _table(result: Comparison, target: Column) -> Table:
     """The loss that was judged comes first."""
     folds = result.folds[result.folds["target"] == target].groupby("model", sort=False)
-    cells = {
-        label: [
-            f"{number(mean)} ± {spread:.2g}" for mean, spread in zip(folds[name].mean(), folds[name].std(), strict=True)
-        ]
-        for name, label in (("loss", _capitalised(result.loss_label)), ("rmse", "RMSE"))
-    }
-    table = pd.DataFrame(cells | {"R²": folds["r2"].mean()}).rename_axis("Model")
+    losses = zip(folds["loss"].mean(), folds["loss"].std(), strict=True)
+    table = pd.DataFrame({"RMSE": folds["rmse"].mean()}).rename_axis("Model")
+    table.insert(0, _capitalised(result.loss_label), [f"{number(mean)} ± {spread:.2g}" for mean, spread in losses])
+    if result.loss_label == "MAE":
+        table["R²"] = folds["r2"].mean()
     caution = ", with a caution" if result.findings and result.verdicts[target] == "better" else ""
     return text_table(f"Verdict for {target}: {result.verdicts[target]}{caution}", table)
 

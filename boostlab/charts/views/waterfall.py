@@ -8,6 +8,7 @@ from boostlab.charts.views.pending import stand_in
 from boostlab.drawing.axes import limits, shortened
 from boostlab.drawing.scene import Array, Axis, Chart, Mark, Staged, Tile, Values, number
 
+_MAX_STRETCH = 4
 _MAX_STEPS = 5  # with the base, the shift and the prediction, as many lines as a small chart holds
 
 
@@ -21,17 +22,24 @@ def waterfall(data: ViewData, row: int) -> Tile:
     ends = base + np.cumsum(steps, axis=1)
     lines = np.arange(len(names) + 2.0)[::-1]
     totals, beside = _exact(np.hstack([base, prediction])), np.maximum(ends, ends - steps)
+    span, measured = _span(np.hstack([base, ends]), data.y[row]), data.y[row]
+    where = " →" if measured > span[1] else " ←" if measured < span[0] else ""
     marks = [
-        Mark("rule", {"x": data.y[[row]]}, "green", f"measured {number(data.y[row])}", dashed=True),
+        Mark("rule", {"x": data.y[[row]]}, "green", f"measured {number(measured)}{where}", dashed=True),
         _connectors(np.hstack([base, ends]), lines),
         *(_bars(ends - steps, part, lines[1:-1], colour) for part, colour in _by_sign(steps)),
         Mark("points", {"x": totals, "y": lines[[0, -1]]}, "ink", size=1.5),
         Mark("numbers", {"x": totals, "y": lines[[0, -1]], "value": totals}),
         Mark("numbers", {"x": _exact(beside), "y": lines[1:-1], "change": _exact(steps)}),
     ]
-    x_axis = Axis("", limits(base, ends, data.y[[row]], robust=False))
     ticks = list(zip(lines.tolist(), ["base", *names, "prediction"], strict=True))
-    return Chart(title, x_axis, Axis("", np.array([-0.5, len(lines) - 0.5]), ticks=ticks), marks)
+    return Chart(title, Axis("", span), Axis("", np.array([-0.5, len(lines) - 0.5]), ticks=ticks), marks)
+
+
+def _span(totals: Array, measured: float) -> Array:
+    """It holds the measured value too, unless that is so far off that the steps would shrink to nothing."""
+    own, whole = limits(totals, robust=False), limits(totals, np.array([measured]), robust=False)
+    return whole if np.ptp(whole) <= _MAX_STRETCH * np.ptp(own) else own
 
 
 def _steps(data: ViewData, row: int, parts: Array) -> tuple[list[str], Array]:
