@@ -79,7 +79,8 @@ def make_models(loss: str = "ls", depth: int = 3, cores: int = 1, threshold: flo
         "tweedie": {"objective": "reg:tweedie"},
         "log_loss": {"objective": "binary:logistic"},
     }
-    sklearn = {"ls": "squared_error", "lad": "absolute_error"} | {name: name for name in ("quantile", "poisson", "gamma")}
+    sklearn = {"ls": "squared_error", "lad": "absolute_error"}
+    sklearn |= {name: name for name in ("quantile", "poisson", "gamma")}
     size: dict[str, Any] = {"max_depth": depth, "learning_rate": RATE}
     both = {"n_estimators": STAGES, "n_jobs": cores, "reg_lambda": 0, **size}
     models = {

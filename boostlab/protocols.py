@@ -81,7 +81,7 @@ class Leaves(Protocol):
 class LeafFitter(Fitter, Leaves, Protocol):
     """The fitter of a tree whose leaves the loss sets."""
 
-    shrinks_leaves: bool  # whether `set_leaves` may change the values, by a penalty or a constraint
+    changed_values: bool  # whether the last `set_leaves` changed the values, by a penalty or a constraint
 
     def grow(self, target: Array, rows: Array | None, seed: int, stage: int, purity: float) -> None:
         """Choose the splits. Targets that differ by less than the share `purity` are equal."""

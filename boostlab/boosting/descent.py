@@ -35,6 +35,7 @@ class Descent(ABC):
     y: Array
     raw: Raw
     first_level: float  # before any stage
+    is_optimal = False  # whether the last learner's predictions are already the best step
 
     @abstractmethod
     def fit(
@@ -127,6 +128,7 @@ class LeafDescent(Descent):
         self.size = 1.0 if unit is None else size
         values = loss.leaf_values(self.fitter, self.y, self.raw, self.weight, derivatives)
         self.tree, length = self.fitter.set_leaves(values, unit or 1.0)
+        self.is_optimal = not self.fitter.changed_values
         found_nothing = loss.leaves_are_means and length * (unit or 1.0) <= NOTHING_FOUND * size
         return self.tree, 0.0 if found_nothing else length
 

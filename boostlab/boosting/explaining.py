@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from itertools import pairwise
+from itertools import accumulate, pairwise
 
 import numpy as np
 from scipy import sparse
@@ -33,9 +33,13 @@ class Correction:
         """For each stage, the shift and then each column's share, by row. `report` hears what share is done."""
         kept = self.background
         totals, usual = (self.staged(self.inputs(rows), stages) for rows in (X, kept.X))
-        for stage, shares, total, values in zip(stages, self._shares(X, stages, report), totals, usual, strict=True):
+        columns, by_stage = self._shares(X, stages, report)
+        for stage, shares, total, values in zip(stages, by_stage, totals, usual, strict=True):
             shift = kept.means.get((self.target, min(stage, len(self.expansion))), float(kept.weight @ values))
-            yield np.column_stack([np.full(len(total), shift), _adding_up(shares, total - shift)])
+            parts = np.zeros((len(total), 1 + X.shape[1]))
+            used = np.flatnonzero(shares.any(axis=0))  # of a wide table, often a few
+            parts[:, 0], parts[:, 1 + columns[used]] = shift, _adding_up(shares[:, used], total - shift)
+            yield parts
 
     def staged(self, inputs: Table, stages: Sequence[int]) -> Iterator[Array]:
         """Its value at each of the rising `stages`."""
@@ -44,9 +48,8 @@ class Correction:
             self.expansion.add_to(total, inputs, start, stop)
             yield total.copy()
 
-    def _shares(self, X: Table, stages: Sequence[int], report: Callable[[float], None]) -> Array:
-        """By stage, row and column of X."""
-        shares = np.zeros((len(stages), *X.shape))
+    def _shares(self, X: Table, stages: Sequence[int], report: Callable[[float], None]) -> tuple[Array, list[Array]]:
+        """The columns of X that the learners draw on, and for each stage their shares by row."""
         seen, seen_background = self.inputs(X), self.inputs(self.background.X)
         ranking = np.argsort(next(self.staged(seen_background, stages[-1:])), kind="stable")
         is_numeric = isinstance(seen, np.ndarray) or sparse.issparse(seen)
@@ -56,19 +59,19 @@ class Correction:
             players = np.full(X.shape[1], -1)
             players[columns] = np.arange(len(columns))
             game = _Game(X, self.background.X, self.background.weight, players, ranking)
-            shares[:, :, columns] = game.by_mixing(lambda rows: self.staged(self.inputs(rows), stages), report)
-            return shares
+            return columns, list(game.by_mixing(lambda rows: self.staged(self.inputs(rows), stages), report))
         sources = [feature.sources[0] if feature.sources else 0 for feature in self.features]
         columns, players = np.unique(sources, return_inverse=True)
         game = _Game(seen, seen_background, self.background.weight, players, ranking)
-        others = []
-        for k, (start, stop) in enumerate(pairwise([0, *stages])):
+        gains, others = [], []
+        for start, stop in pairwise([0, *stages]):
             terms = zip(self.expansion.learners[start:stop], self.expansion.steps[start:stop], strict=True)
-            shares[k][:, columns], left = game.exactly([part for term in terms for part in _parts(*term)])
+            exact, left = game.exactly([part for term in terms for part in _parts(*term)])
+            gains.append(exact)
             others.append(left)
         if any(others):
-            shares[:, :, columns] += game.by_mixing(lambda rows: (_sum(each, rows) for each in others), report)
-        return np.cumsum(shares, axis=0, out=shares)
+            gains = list(gains + game.by_mixing(lambda rows: (_sum(each, rows) for each in others), report))
+        return columns, list(accumulate(gains))
 
 
 @dataclass(frozen=True)
@@ -93,7 +96,7 @@ class _Game:
             else:
                 others.append(learner, step, step)
         if trees:
-            shares += HistogramTree.shares(trees, steps, self.X, self.background, self.weight, self.players)
+            shares = HistogramTree.shares(trees, steps, self.X, self.background, self.weight, self.players)
         if slopes.any():
             by_player = sparse.csr_array((slopes, (np.arange(len(slopes)), self.players)))
             shares += self.X @ by_player - (self.weight @ self.background) @ by_player

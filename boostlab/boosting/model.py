@@ -217,7 +217,9 @@ class StagedModel(RegressorMixin, KeepsFittedBase):
         names = range(X.shape[1]) if self.columns_ is None else self.columns_
         names = [f"{name} (input)" if name in ("base", "shift", "prediction") else name for name in names]
         for prediction, parts in zip(predictions, zip(*tables, strict=True), strict=True):
-            values = np.concatenate([base[:, None], np.stack(parts, axis=2), prediction[:, None]], axis=1)
+            values = np.empty((len(base), len(names) + 3, len(parts)))
+            values[:, 0], values[:, -1] = base, prediction
+            np.stack(parts, axis=2, out=values[:, 1:-1])
             yield self._table(values, ["base", "shift", *names, "prediction"], given)
 
     def _correction(self, target: int) -> Correction:
@@ -230,7 +232,7 @@ class StagedModel(RegressorMixin, KeepsFittedBase):
         columns = pd.Index(names, tupleize_cols=False)
         if len(self.target_names_) > 1:
             columns = pd.MultiIndex.from_product([columns, self.target_names_])
-        return pd.DataFrame(values.reshape(len(values), -1), index=index, columns=columns)
+        return pd.DataFrame(values.reshape(len(values), -1), index=index, columns=columns, copy=False)
 
     def score(self, X: TableLike, y: TableLike, sample_weight: TableLike | None = None) -> float:
         """R², averaged over the targets."""

@@ -115,7 +115,8 @@ def boost(fitter: Fitter, y: Array, start: Array, weight: Array | None, recipe: 
     can_be_exact = isinstance(recipe.loss, ResidualLoss)
     boosting = recipe.loss.near(y.ravel(), weight)
     searching = boosting if one_loss else recipe.search_loss.near(y.ravel(), weight)
-    descent, needs_search = _descent(fitter, y, start, weight, recipe)
+    is_plain_search = search.opt_method == "exact" and not search.regularization
+    descent = _descent(fitter, y, start, weight, recipe)
     del start
     for stage_seed, rows in _draws(n_rows, recipe.subsample, seed):
         y, raw = descent.y, descent.raw
@@ -132,7 +133,7 @@ def boost(fitter: Fitter, y: Array, start: Array, weight: Array | None, recipe: 
         coef = 1.0 if length > 0 and not (can_be_exact and _is_exact(y, raw)) else 0.0
         derivatives = derivatives if one_loss else search_loss.derivatives(y, raw, weight)
         slope = search_loss.slope_unit(derivatives, unit) if rescaled else 1.0
-        if coef and needs_search:
+        if coef and not (is_plain_search and descent.is_optimal):
             bag = _bag(rows, width, y, raw, descent.fitted(), weight)
             coef = search.coefficient(search_loss, *bag, stage_seed, unit, slope)
             coef = _allowed(coef, descent, unit, recipe)
@@ -143,15 +144,11 @@ def boost(fitter: Fitter, y: Array, start: Array, weight: Array | None, recipe: 
         stage.descent = None
 
 
-def _descent(fitter: Fitter, y: Array, start: Array, weight: Array | None, recipe: Recipe) -> tuple[Descent, bool]:
-    """The way to descend, and whether its stages need the line search."""
-    search = recipe.line_search
+def _descent(fitter: Fitter, y: Array, start: Array, weight: Array | None, recipe: Recipe) -> Descent:
     residuals_suffice = isinstance(recipe.loss, ResidualLoss) and isinstance(recipe.search_loss, ResidualLoss)
-    if isinstance(fitter, LeafFitter) and recipe.search_loss is recipe.loss and search.opt_method != "none":
-        # Where every leaf already holds its best value, the best coefficient is 1.
-        is_optimal = search.opt_method == "exact" and not search.regularization and not fitter.shrinks_leaves
-        return LeafDescent(fitter, y, start, weight, residuals_suffice), not is_optimal
-    return LearnerDescent(fitter, y, start, weight, residuals_suffice and recipe.rescale), True
+    if isinstance(fitter, LeafFitter) and recipe.search_loss is recipe.loss and recipe.line_search.opt_method != "none":
+        return LeafDescent(fitter, y, start, weight, residuals_suffice)
+    return LearnerDescent(fitter, y, start, weight, residuals_suffice and recipe.rescale)
 
 
 def _allowed(coef: float, descent: Descent, unit: float, recipe: Recipe) -> float:

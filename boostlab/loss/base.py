@@ -7,17 +7,16 @@ from collections.abc import Callable
 from typing import ClassVar, NamedTuple, Self, TypeAlias
 
 import numpy as np
-from scipy.optimize import brentq
 
 from boostlab.aliases import Array
 from boostlab.loss.links import IDENTITY, Link
+from boostlab.loss.roots import falling_root
 from boostlab.loss.sums import dot, mean
 from boostlab.protocols import Leaves
 
 Raw: TypeAlias = Array | float  # predictions on the link's scale: one for each row, or one for all
 MARGIN = 0.01  # a prediction at an end of its range moves this share of the way to the mean of y
 AT_END = 1e-9  # as does one within this share of that way
-_DOUBLINGS = 60
 
 
 class Derivatives(NamedTuple):
@@ -132,14 +131,8 @@ class Loss(ABC):
 
         longest = self.link.max_step / float(np.abs(h).max())
         curvature = dot(weighted, h * self.curvature(y, raw))
-        low, high = 0.0, min(longest, abs(first) / curvature) if curvature else longest  # Newton's step
-        for _ in range(_DOUBLINGS):
-            if descent(high) <= 0:
-                return float(side * brentq(descent, low, high, xtol=1e-13 * high))
-            if high == longest:
-                break
-            low, high = high, min(longest, 2 * high)
-        return float(side * high)
+        newton = (abs(first) - cost) / curvature if curvature else longest
+        return float(side * falling_root(descent, abs(first) - cost, min(newton, longest), longest))
 
     def best_constant(self, y: Array, weight: Array | None) -> float:
         """The one prediction for all rows that has the lowest loss, on y's own scale."""

@@ -165,15 +165,15 @@ class Grower:
                 found.setdefault(node, []).append(order[start:stop].astype(np.int64) + first)
         return ((node, np.sort(np.concatenate(found[node]), kind="stable")) for node in sorted(found))
 
-    def set_leaves(self, values: np.ndarray, unit: float) -> float:
+    def set_leaves(self, values: np.ndarray, unit: float) -> tuple[float, bool]:
+        """The mean square of the leaves, and whether any had to be pooled."""
         if values.shape != (self.n_nodes,):
             raise ValueError(f"The tree has {self.n_nodes} nodes, but the values have shape {values.shape}.")
         mean_square = set_leaves(self.jobs, np.ascontiguousarray(values, np.float64), unit)
-        if self.pools:
-            self.pools.enforce()
-            masses, nodes = self.buffers["masses"][: len(values)], self.buffers["nodes"][: len(values)]
-            mean_square = float(masses @ nodes["value"] ** 2 / masses.sum())
-        return mean_square
+        if not (self.pools and self.pools.enforce()):
+            return mean_square, False
+        masses, nodes = self.buffers["masses"][: len(values)], self.buffers["nodes"][: len(values)]
+        return float(masses @ nodes["value"] ** 2 / masses.sum()), True
 
     def tree(self) -> tuple[bytes, int]:
         """The nodes and the depth of the last tree."""

@@ -99,12 +99,12 @@ def _merge(job: Job, kept: int, other: int, leaders: np.ndarray) -> None:
 
 
 @kernel(array(JOB, written=True), array("i8", 2), WHOLES, float64)
-def pool_leaves(jobs: np.ndarray, pairs: np.ndarray, leaders: np.ndarray, tolerance: float) -> None:
-    """Pool the pair that is furthest out of order, until none is by more than the share `tolerance`.
+def pool_leaves(jobs: np.ndarray, pairs: np.ndarray, leaders: np.ndarray, tolerance: float) -> bool:
+    """Pool the pair that is furthest out of order until none is, by more than the share `tolerance`. Return if any was.
 
     A pool's leader takes over its rows, so that a statistic of that leaf is one of the whole pool.
     """
-    job = jobs[0]
+    job, has_pooled = jobs[0], False
     while True:
         worst, bar = -1, 0.0
         for k in range(len(pairs)):
@@ -114,12 +114,14 @@ def pool_leaves(jobs: np.ndarray, pairs: np.ndarray, leaders: np.ndarray, tolera
         if worst < 0:
             break
         _merge(job, leaders[pairs[worst, 0]], leaders[pairs[worst, 1]], leaders)
+        has_pooled = True
     for i in range(job.n_nodes):
         node_at(job, i).value = node_at(job, leaders[i]).value
     for shard in range(job.n_shards):
         for k in range(n_pieces_at(job, shard)[0]):
             piece = piece_at(job, shard * job.max_pieces + k)
             piece.node = leaders[piece.node]
+    return has_pooled
 
 
 class Pools:
@@ -138,6 +140,6 @@ class Pools:
         self.pairs, self.leaders = self.room[:n], np.arange(self.jobs[0]["n_nodes"])
         pool_leaves(self.jobs, self.pairs, self.leaders, 1e-9)
 
-    def enforce(self) -> None:
-        """Leave no pair out of order, even in the last bit."""
-        pool_leaves(self.jobs, self.pairs, self.leaders, 0.0)
+    def enforce(self) -> bool:
+        """Leave no pair out of order, even in the last bit. Return whether a value had to change."""
+        return pool_leaves(self.jobs, self.pairs, self.leaders, 0.0)

@@ -193,7 +193,7 @@ class TreeFitter:
         self.template, self.X, self.weight, self.n_rows = template, X, weight, X.shape[0]
         self.limits = limits = _checked_limits(template, *X.shape)
         self.latest: HistogramTree | None = None
-        self.shrinks_leaves = limits.l2 > 0 or limits.signs is not None
+        self.changed_values = False
         self.is_random = limits.max_features < X.shape[1]
 
     @cached_property
@@ -256,8 +256,9 @@ class TreeFitter:
 
         Values that break `monotone` are pooled. The size is the root mean square of its predictions.
         """
-        size = math.sqrt(self.grower.set_leaves(values, unit))
-        return self.tree(), size
+        mean_square, has_pooled = self.grower.set_leaves(values, unit)
+        self.changed_values = has_pooled or self.limits.l2 > 0
+        return self.tree(), math.sqrt(mean_square)
 
     def tree(self) -> HistogramTree:
         """The tree that was grown last."""
