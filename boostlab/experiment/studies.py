@@ -12,6 +12,7 @@ from boostlab.evaluation.importances import staged_importances
 from boostlab.experiment.problem import split_kind
 from boostlab.experiment.run import Run
 from boostlab.experiment.source import Keywords
+from boostlab.experiment.suggestions import suggest
 from boostlab.jobs import Progress
 
 _IMPORTANCE_ROWS = 1000
@@ -74,5 +75,6 @@ STUDIES: dict[str, tuple[str, Callable[[Run, Progress], object]]] = {
     "importances": ("Shuffling each input", _importances),
     "bias_variance": ("Refitting on new samples", _bias_variance),
     "verdict": ("Cross-validating", _verdict),
+    "suggestions": ("Searching for terms", suggest),
     "learning_curve": ("Refitting on fewer rows", _learning_curve),
 }

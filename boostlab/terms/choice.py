@@ -11,6 +11,7 @@ from boostlab.terms.fits import Fit, Fitter, refit
 
 MOST_FINALISTS = 12
 _RIVALS = 6
+_DOUBT = 2.0  # the χ² that one more term must bring beyond its cost
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,7 +30,9 @@ def finalists(fits: Sequence[Fit], base: Fit) -> list[Fit]:
         if fit.cost < cost - 3 and fit.score < base.score:
             simpler.append(fit)
             cost = fit.cost
-    chosen = [*fits[:_RIVALS], *(fit for fit in fits if fit.law.key in parents), *simpler]
+    # The best with an idle term more always ties with it, and says nothing.
+    rivals = [fit for fit in fits if not (best.law.terms and set(best.law.key) < set(fit.law.key))]
+    chosen = [*rivals[:_RIVALS], *(fit for fit in fits if fit.law.key in parents), *simpler]
     return [fit for fit in dict.fromkeys(chosen) if fit is not base][: MOST_FINALISTS - 1]
 
 
@@ -57,7 +60,8 @@ class Judge:
         """From the simplest up, a law takes the lead only if its held-out gain pays for what more it says."""
         leader, *others = sorted(finalists, key=lambda finalist: finalist.fit.cost)
         for rival in others:
-            if self.evidence(rival, leader) > rival.fit.cost - leader.fit.cost:
+            n_more = max(len(rival.fit.law.terms) - len(leader.fit.law.terms), 0)
+            if self.evidence(rival, leader) > rival.fit.cost - leader.fit.cost + _DOUBT * n_more:
                 leader = rival
         return leader
 
@@ -77,5 +81,8 @@ class Judge:
         )
         sandwich = noise @ noise / (4 * max(gain - noise.sum(), gain / 4))
         dispersion = max(sandwich, self.tested.dispersion(rival.rate), self.fitter.floor / len(self.tested))
-        n_clusters = len(noise) - 1 or 1
-        return float(n_clusters * np.log1p(gain / dispersion / n_clusters))  # few clusters measure the noise poorly
+        # A change that rests on a few rows or groups measures its own noise poorly, as in Student's t.
+        shares = np.bincount(self.clusters, objective.weight * loss.curvature(objective.y, raw) * (raw - other) ** 2)
+        shares /= shares.max()
+        dof = min(len(noise) - 1 or 1, 2 * shares.sum() ** 2 / (shares @ shares))
+        return float(dof * np.log1p(gain / dispersion / dof))

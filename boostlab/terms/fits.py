@@ -14,10 +14,12 @@ from boostlab.formula.minimum import place_steps
 from boostlab.formula.objective import Objective, reweight
 from boostlab.formula.operations import Value
 from boostlab.terms.law import Law
+from boostlab.terms.shapes import widened
 
 _TOLERANCE = 1e-4
 _STEPS = 25
 _ROUNDS = 3  # of reweighting
+_NEAR = 0.06  # no pole may lie within this share of a column's range, beyond either end
 _FEWEST_ROWS = 3  # for each new constant
 
 
@@ -137,7 +139,11 @@ def is_safe(law: Law, rows: Rows) -> bool:
     known = {**rows.columns, **dict(zip(law.base.constants, law.base_values, strict=True))}
     for piece in law.pieces:
         if piece.shape.guard != "1":
-            u = np.asarray(parse(piece.argument.text).evaluate(known))
-            if not piece.shape.is_safe(u, dict(zip(piece.shape.constants, piece.values, strict=True))):
+            argument = parse(piece.argument.text)
+            stretched = {
+                name: widened(np.asarray(known[name]), _NEAR) for name in argument.names if np.ndim(known[name])
+            }
+            u, nearby = (np.asarray(argument.evaluate(known | each)) for each in ({}, stretched))
+            if not piece.shape.is_safe(u, dict(zip(piece.shape.constants, piece.values, strict=True)), nearby):
                 return False
     return True

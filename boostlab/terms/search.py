@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 from sklearn.base import RegressorMixin
 from sklearn.utils import Tags
-from sklearn.utils.validation import check_is_fitted
+from sklearn.utils.validation import check_is_fitted, column_or_1d
 
 from boostlab.aliases import Array, ColumnName, Seed, Table, TableLike
 from boostlab.boosting.bases import OneBase, positions_read
@@ -123,6 +123,8 @@ class FormulaSearch(RegressorMixin, KeepsFittedBase):
         self.exposure_ = named if exposure is None else None
         amounts = self.exposure_.values(X) if self.exposure_ else exposure
         objective, kept = checked_objective(X, y, chosen, sample_weight, sigma, amounts)
+        if np.asarray(y).ndim > 1:
+            column_or_1d(y, warn=True)
         groups = None if groups is None or self.split_by is not None else take(match_rows(groups, X, "groups"), kept)
         X = take_rows(X, kept)
         splitter = make_splitter(X, self.split, self.split_by, groups, draw_seed(self.random_state), objective.y)

@@ -29,13 +29,20 @@ class Shape:
     def constants(self) -> tuple[str, ...]:
         return tuple(name for name in parse(self.template).names if name != "u")
 
-    def is_safe(self, u: Array, constants: Mapping[str, Value]) -> Array:
-        """Whether these constants keep it smooth and finite on the rows and near them."""
+    def is_safe(self, u: Array, constants: Mapping[str, Value], nearby: Value = np.nan) -> Array:
+        """Whether these constants keep it smooth and finite on the rows, near them, and at the values `nearby`."""
         low, high = u.min(), u.max()
-        ends = np.array([low - _NEAR * (high - low), high + _NEAR * (high - low)])
-        ends[0] = max(ends[0], low / 2) if low >= 0 else ends[0]  # what is never negative is taken to stay so
+        ends = np.append(widened(np.array([low, high]), _NEAR), nearby)
+        ends = np.array([np.nanmin(ends), np.nanmax(ends)])
         holds = parse(self.guard).evaluate({**constants, "u": ends, "low": low, "high": high, "span": high - low})
         return np.asarray(np.all(np.atleast_1d(holds) == 1, axis=-1))
+
+
+def widened(values: Array, share: float) -> Array:
+    """Stretched by a share of their range at both ends. What is never negative is taken to stay so."""
+    low, high = values.min(), values.max()
+    below, above = low - share * (high - low), high + share * (high - low)
+    return np.asarray(np.interp(values, [low, high], [max(below, low / 2) if low >= 0 else below, above]))
 
 
 def _every(**axes: Array) -> Grid:

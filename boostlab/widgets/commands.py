@@ -16,6 +16,7 @@ from boostlab.experiment.run import Run
 from boostlab.experiment.settings import Settings
 from boostlab.experiment.source import Keywords, label
 from boostlab.experiment.studies import remedy
+from boostlab.experiment.suggestions import adoption
 from boostlab.names import canonical, unknown
 from boostlab.tables import OptionNeeded
 from boostlab.widgets.session import Session
@@ -88,6 +89,10 @@ class Commands:
     def apply_remedy(self, caution: int = 0) -> Self:
         """Change the split or the inputs as one of the verdict's `cautions` advises."""
         return self.update(**remedy(self._studied("verdict"), caution))
+
+    def apply_suggestion(self, number: int = 0) -> Self:
+        """Make one of the Formula view's suggestions the shown target's base. 0 is the chosen one."""
+        return self.update(**adoption(self._studied("suggestions"), self.session.view_data().j, number))
 
     def _studied(self, study: str) -> Run:
         """The current run, for a study's result. A click comes after that, so it need not wait."""

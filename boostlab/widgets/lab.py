@@ -29,6 +29,7 @@ from boostlab.experiment.pins import Pin, differences
 from boostlab.experiment.run import BAND_COVERAGE, Run
 from boostlab.experiment.source import Data, File, Keywords
 from boostlab.experiment.studies import verdict_of
+from boostlab.experiment.suggestions import suggestions_of
 from boostlab.names import canonical
 from boostlab.options import check_number
 from boostlab.tables import OptionNeeded
@@ -231,6 +232,11 @@ class Lab(Commands):
     def verdict(self) -> Comparison:
         """The cross-validated `Comparison` of the current settings with the base."""
         return verdict_of(self._studied("verdict"))
+
+    def suggestions(self) -> pd.DataFrame:
+        """The Formula view's suggestions, with the share of the base's held-out loss that each removes."""
+        found = suggestions_of(self._studied("suggestions"), self.session.view_data().j)
+        return pd.DataFrame([(each.formula, each.gain) for each in found], columns=["formula", "held-out gain"])
 
     def _studied(self, study: str) -> Run:
         run = self._current_run

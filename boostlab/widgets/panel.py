@@ -111,6 +111,8 @@ class Panel:
             self.commands.add_outlier(*content["point"])
         elif "remedy" in content and self.session.is_current:
             self.commands.apply_remedy(content["remedy"])
+        elif "suggestion" in content and self.session.is_current:
+            self.commands.apply_suggestion(content["suggestion"])
 
     def close(self) -> None:
         self.verdict.judge.is_on = False

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from functools import partial
 
 from boostlab.charts.view_data import ViewData
-from boostlab.charts.views import bias, inside, misses, overview, predict, runs, targets, verdict
+from boostlab.charts.views import bias, formula, inside, misses, overview, predict, runs, targets, verdict
 from boostlab.charts.views import data as table
 from boostlab.charts.views.scores import score_table
 from boostlab.charts.views.waterfall import waterfall
@@ -57,6 +57,7 @@ VIEWS = {
         ("bias_variance",), ("against",), step="Judge"),
     "misses": View("What the base misses", "The correction against each input.", misses.build,
         ("importances",), (*_ALONG, "second"), spare=1),
+    "formula": View("Formula", "Terms that the base lacks.", formula.build, ("suggestions",), ("against",)),
     "inside": View("Inside a stage", "What one stage fitted, and how far it stepped.", inside.build,
         choices=("against",), spare=-1, applies=_has_stages),
     "predict": View("Predict", "Predictions with bands for a file of new rows.", predict.build, step="Use"),
