@@ -1,7 +1,7 @@
 """The losses with a link: for counts, amounts and probabilities."""
 
 from dataclasses import dataclass
-from typing import Self
+from typing import ClassVar, Self
 
 import numpy as np
 from scipy.special import entr, expit, xlogy
@@ -43,7 +43,7 @@ class Tweedie(EventLoss):
 
     power: float
     name, label = "tweedie", "Tweedie deviance"
-    parameters = ("power",)
+    parameters: ClassVar[tuple[str, ...]] = ("power",)
     link, gradient_factor = LOG, 2.0
 
     def value(self, y: Array, raw: Raw) -> Array:

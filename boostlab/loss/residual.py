@@ -4,7 +4,7 @@ import copy
 import math
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Self
+from typing import ClassVar, Self
 
 import numpy as np
 
@@ -92,7 +92,7 @@ class Pinball(ResidualLoss):
 
     quantile: float
     name, label = "quantile", "pinball loss"
-    parameters = ("quantile",)
+    parameters: ClassVar[tuple[str, ...]] = ("quantile",)
     degree = 1
     height = 1.0  # the jump in the slope at d = 0
 

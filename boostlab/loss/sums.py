@@ -103,9 +103,12 @@ def _clipped_sums(d: Array, h: Array, weight: Array | None, c: float, limit: flo
 _short_root = make_root_finder(_clipped_sums)
 
 
-def _for_kernels(d: Array, h: Array, weight: Array | None) -> list[Array]:
-    arrays = d, h, EQUAL_WEIGHTS if weight is None else weight
-    return [each if each.flags.carray and each.dtype == float else np.array(each, float) for each in arrays]
+def _for_kernels(d: Array, h: Array, weight: Array | None) -> tuple[Array, Array, Array]:
+    return _writable(d), _writable(h), EQUAL_WEIGHTS if weight is None else _writable(weight)
+
+
+def _writable(values: Array) -> Array:
+    return values if values.flags.carray and values.dtype == float else np.array(values, float)
 
 
 def clip(values: Array, limit: float) -> Array:

@@ -83,8 +83,9 @@ def task(function: Callable[[Job, int], None]) -> int:
     def compile_(cache: bool) -> int:
         with _compiling():
             signature = numba.void(numba.from_dtype(JOB), numba.int64)
-            _TASKS.append(numba.cfunc(signature, cache=cache, pipeline_class=KernelCompiler, **OPTIONS)(function))
-        return _TASKS[-1].address
+            compiled = numba.cfunc(signature, cache=cache, pipeline_class=KernelCompiler, **OPTIONS)(function)
+        _TASKS.append(compiled)
+        return compiled.address
 
     return _cached(function, compile_)
 

@@ -32,6 +32,7 @@ from boostlab.learners.histogram.layout import (
     LANES,
     RESERVE,
     ROWS_PER_THREAD,
+    Flag,
     Job,
     Slot,
 )
@@ -82,7 +83,7 @@ def _start(job: Job) -> None:
 
 
 @part
-def _combine(job: Job, index: int, other: int, subtract: bool) -> None:
+def _combine(job: Job, index: int, other: int, subtract: Flag) -> None:
     size = job.n_planes * job.plane_size
     entries, others, flip = histograms_at(job, index * size), histograms_at(job, other * size), -np.int64(subtract)
     for i in range(size):

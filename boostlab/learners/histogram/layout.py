@@ -17,6 +17,9 @@ Matrix: TypeAlias = np.ndarray | sparse.csr_array | sparse.csc_array  # of float
 Job: TypeAlias = np.record  # one JOB
 Slot: TypeAlias = np.record  # one SLOT
 Span: TypeAlias = np.record  # one SPAN
+# Kernels pass constants as numpy's types, or numba would compile the callee once more for each constant.
+Whole: TypeAlias = int | np.int64
+Flag: TypeAlias = bool | np.bool_
 
 CACHE_LINE = 64  # bytes
 LANES = 8

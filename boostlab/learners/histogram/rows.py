@@ -26,7 +26,7 @@ from boostlab.learners.histogram.intrinsics import (
     weights_at,
     zero_codes_at,
 )
-from boostlab.learners.histogram.layout import LANES, SHARD, Job, Slot, Span
+from boostlab.learners.histogram.layout import LANES, SHARD, Job, Slot, Span, Whole
 
 
 @part
@@ -98,7 +98,7 @@ def partition(job: Job, slot: Slot, shard: int, span: Span, worker: int) -> int:
     n_left = n_right = 0
     for i in range(span.stop - span.start):
         row = rows[i]
-        right = np.uint8(codes[np.int64(row) * width] - shift) > cut
+        right = bool(np.uint8(codes[np.int64(row) * width] - shift) > cut)
         rows[n_left] = spare[n_right] = row
         n_left += 1 - right
         n_right += right
@@ -125,7 +125,7 @@ def sum_piece(job: Job, shard: int, piece: np.record) -> None:
 
 
 @part
-def close(job: Job, node: int, shard: int, span: Span) -> None:
+def close(job: Job, node: Whole, shard: int, span: Span) -> None:
     """Note the rows as a piece of a leaf, with the sums that give its mean."""
     if span.start < span.stop:
         piece = piece_at(job, shard * job.max_pieces + n_pieces_at(job, shard)[0])

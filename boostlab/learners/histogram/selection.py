@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from boostlab.learners.histogram.compiler import part, summing_part
-from boostlab.learners.histogram.layout import MOST_PIVOTS, SLACK
+from boostlab.learners.histogram.layout import MOST_PIVOTS, SLACK, Flag
 from boostlab.learners.histogram.roots import make_root_finder
 
 
@@ -20,7 +20,8 @@ def select(
     """
     n, weighted, slack = len(values), len(masses) > 0, SLACK * total
     goal = min(goal, total) - slack
-    ceiling, missed = np.inf, np.bool_(False)
+    ceiling = np.inf
+    missed: Flag = np.bool_(False)
     while True:
         low, high = _pivots(values, masses, n, goal / total, missed, scratch)
         under_low, to_low, under_high, to_high = _masses_below(values, masses, n, low, high)
@@ -53,7 +54,7 @@ def select(
 
 @summing_part
 def _pivots(
-    values: np.ndarray, masses: np.ndarray, n: int, level: float, missed: bool, scratch: np.ndarray
+    values: np.ndarray, masses: np.ndarray, n: int, level: float, missed: Flag, scratch: np.ndarray
 ) -> tuple[float, float]:
     """After a miss, the sample may be misleading; its median by count at least halves the work."""
     size = n if n <= 16 else min(int(math.sqrt(n)) // 8 * 8 + 8, MOST_PIVOTS)

@@ -45,7 +45,7 @@ def read_monotone(monotone: Monotone, n_features: int, names: Sequence[str]) -> 
             f"monotone must be a dict such as {{0: 1}}, or hold a direction for each of the {len(signs)} columns, "
             f"not {monotone!r}."
         )
-    positions = {name: j for j, name in enumerate(names)}
+    positions: dict[int | str, int] = {name: j for j, name in enumerate(names)}
     for column, sign in monotone.items() if isinstance(monotone, Mapping) else enumerate(monotone):
         position = positions.get(column, column)
         if not isinstance(position, int | np.integer) or not 0 <= position < len(signs):

@@ -9,7 +9,7 @@ from numba import float64, int64
 
 from boostlab.learners.histogram.compiler import array, kernel, part
 from boostlab.learners.histogram.intrinsics import add_atomically, call, read_atomically, replace_atomically, signals_at
-from boostlab.learners.histogram.layout import DONE, JOB, UNCLAIMED, Job
+from boostlab.learners.histogram.layout import DONE, JOB, UNCLAIMED, Job, Whole
 
 MOST_LOOKS = 200_000  # a helper that takes longer than these has probably lost its core, and needs the caller's
 
@@ -26,7 +26,7 @@ def do_a_share(job: Job) -> bool:
 
 
 @part
-def run_shares(job: Job, task: int, n_shares: int) -> None:
+def run_shares(job: Job, task: int, n_shares: Whole) -> None:
     """Call ``task(job, worker)`` for each of `n_shares` workers, and wait for them all."""
     job.task, job.n_shares = task, n_shares
     if n_shares > 1:

@@ -3,16 +3,16 @@
 import math
 from collections.abc import Iterator, Sequence
 from functools import cached_property
-from typing import TYPE_CHECKING, Self, TypeGuard
+from typing import TYPE_CHECKING, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy import sparse
 from sklearn.base import BaseEstimator, RegressorMixin
-from sklearn.utils import Tags, check_array, check_random_state
+from sklearn.utils import Tags, check_random_state
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from boostlab.aliases import Seed, TableLike
+from boostlab.learners.histogram.checks import TABLE_CHECKS, as_matrix, checked_matrix, checked_weights, is_ready
 from boostlab.learners.histogram.ensemble import Ensemble
 from boostlab.learners.histogram.layout import CODES, NODE, ROWS_PER_THREAD, Matrix, cut_into_shards
 from boostlab.learners.histogram.settings import Limits, Monotone, count_features, read_monotone
@@ -23,8 +23,6 @@ if TYPE_CHECKING:
     from boostlab.learners.histogram.grower import Grower
 
 MAX_ROWS = 250_000_000  # beyond this, a row count and a sum of targets no longer share 64 bits
-SMALL = 100_000  # cells
-TABLE_CHECKS = {"dtype": np.float64, "ensure_all_finite": "allow-nan", "accept_sparse": ("csr", "csc")}
 
 
 class HistogramTree(RegressorMixin, BaseEstimator):
@@ -96,12 +94,12 @@ class HistogramTree(RegressorMixin, BaseEstimator):
 
     def fit(self, X: TableLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
         """Grow the tree. A row of weight 0 is left out altogether."""
-        X, y = validate_data(self, X, y, y_numeric=True, **TABLE_CHECKS)
-        weight = None if sample_weight is None else _checked_weights(sample_weight, X.shape[0])
+        X, target = validate_data(self, X, y, y_numeric=True, **TABLE_CHECKS)
+        weight = None if sample_weight is None else checked_weights(sample_weight, X.shape[0])
         if weight is not None and not weight.all():
-            X, y, weight = X[weight > 0], y[weight > 0], weight[weight > 0]
-        fitter = TreeFitter(self, _as_matrix(X), weight)
-        fitter.grow(y, None, None)
+            X, target, weight = X[weight > 0], target[weight > 0], weight[weight > 0]
+        fitter = TreeFitter(self, as_matrix(X), weight)
+        fitter.grow(target, None, None)
         self._nodes, self.depth_ = fitter.grower.tree()
         return self
 
@@ -116,22 +114,22 @@ class HistogramTree(RegressorMixin, BaseEstimator):
     def prepare(self, X: TableLike, sample_weight: np.ndarray | None = None) -> "TreeFitter":
         """Bin X once, for a stage loop that will fit many trees to it. Weights must be above zero."""
         template = _copied(self)
-        if _is_ready(X):  # scikit-learn's checks would cost as much as five stages of a small fit
+        if is_ready(X):  # scikit-learn's checks would cost as much as five stages of a small fit
             template.n_features_in_ = X.shape[1]
-            vars(template).pop("feature_names_in_", None)
+            template.__dict__.pop("feature_names_in_", None)
         else:
             X = validate_data(template, X, **TABLE_CHECKS)
-        weight = None if sample_weight is None else _checked_weights(sample_weight, X.shape[0])
+        weight = None if sample_weight is None else checked_weights(sample_weight, X.shape[0])
         if weight is not None and not weight.all():
             raise ValueError("prepare takes weights above zero. Drop the rows of weight 0 first.")
-        return TreeFitter(template, _as_matrix(X), weight)
+        return TreeFitter(template, as_matrix(X), weight)
 
     @staticmethod
     def add_predictions(
         learners: Sequence["HistogramTree"], steps: Sequence[float], X: TableLike, out: np.ndarray
     ) -> None:
         """``out += step * learner.predict(X)`` for each learner in order, in one pass over X."""
-        matrix = _checked_matrix(X, len(out), learners[0].n_features_in_)
+        matrix = checked_matrix(X, len(out), learners[0].n_features_in_)
         _join(learners, steps).add_to(out, matrix, learners[0].n_jobs)
 
     @staticmethod
@@ -153,8 +151,8 @@ class HistogramTree(RegressorMixin, BaseEstimator):
         array([[3., 3.]])
         """
         n_features = learners[0].n_features_in_
-        asked, absent = (_checked_matrix(table, np.shape(table)[0], n_features) for table in (X, background))
-        mass = _checked_weights(np.ones(absent.shape[0]) if weight is None else weight, absent.shape[0])
+        asked, absent = (checked_matrix(table, np.shape(table)[0], n_features) for table in (X, background))
+        mass = checked_weights(np.ones(absent.shape[0]) if weight is None else weight, absent.shape[0])
         numbers = np.arange(n_features) if players is None else np.asarray(players, dtype=np.int64)
         if numbers.shape != (n_features,) or numbers.min() < 0:
             raise ValueError(f"players needs a number of 0 or more for each of the {n_features} columns.")
@@ -291,11 +289,6 @@ def _copied(tree: HistogramTree) -> HistogramTree:
     return twin
 
 
-def _is_ready(X: TableLike) -> TypeGuard[np.ndarray]:
-    """Whether X is a small array of float64 with no infinity."""
-    return type(X) is np.ndarray and X.dtype == float and X.ndim == 2 and 0 < X.size < SMALL and not np.isinf(X).any()
-
-
 def _checked_limits(tree: HistogramTree, n_rows: int, n_features: int) -> Limits:
     if tree.max_depth is not None:
         check_number("max_depth", tree.max_depth, whole=True, at_least=1)
@@ -319,27 +312,3 @@ def _join(learners: Sequence[HistogramTree], steps: Sequence[float]) -> Ensemble
     if len(steps) != len(learners):
         raise ValueError(f"There are {len(learners)} trees but {len(steps)} steps.")
     return Ensemble([tree._nodes for tree in learners], [tree.depth_ for tree in learners], steps)
-
-
-def _as_matrix(X: TableLike) -> Matrix:
-    if not sparse.issparse(X):
-        return np.asarray(X, dtype=np.float64)
-    return (sparse.csc_array if X.format == "csc" else sparse.csr_array)(X, dtype=np.float64)
-
-
-def _checked_matrix(X: TableLike, n_rows: int, n_features: int) -> Matrix:
-    matrix = _as_matrix(X)
-    if matrix.shape != (n_rows, n_features):
-        raise ValueError(f"X has shape {matrix.shape}, but the trees expect {(n_rows, n_features)}.")
-    return matrix
-
-
-def _checked_weights(sample_weight: ArrayLike, n_rows: int) -> np.ndarray:
-    weight = check_array(sample_weight, ensure_2d=False, dtype=np.float64, input_name="sample_weight")
-    if weight.shape != (n_rows,):
-        raise ValueError(f"sample_weight has shape {weight.shape}; it needs one number for each of the {n_rows} rows.")
-    if weight.min() < 0:
-        raise ValueError(f"sample_weight is negative in row {weight.argmin()}. Use weights of 0 or more.")
-    if not weight.any():
-        raise ValueError("All sample weights are zero; at least one must be above zero.")
-    return weight
