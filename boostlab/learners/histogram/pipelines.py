@@ -6,6 +6,7 @@ Each class only overrides or filters. If numba renames a step, that step runs ag
 from types import SimpleNamespace
 
 from llvmlite.binding import ModuleRef
+from llvmlite.ir import Module
 from numba.core.codegen import JITCodeLibrary
 from numba.core.compiler import Compiler
 from numba.core.compiler_machinery import PassManager
@@ -36,10 +37,11 @@ class PartLibrary(KernelLibrary):
 class SmallPartLibrary(PartLibrary):
     """Its loops are neither unrolled nor vectorised."""
 
-    def _optimize_functions(self, module: ModuleRef) -> None:
+    def add_ir_module(self, module: Module) -> None:
         for function in module.functions:
             if not function.is_declaration:
-                function.add_function_attribute("optsize")
+                function.attributes.add("optsize")
+        super().add_ir_module(module)
 
 
 class KernelCompiler(Compiler):
