@@ -1,3 +1,5 @@
+from itertools import pairwise
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -5,9 +7,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 from targets import draw
 
-from boostlab import BoostedRegressor, LineSearch
+from boostlab import BoostedRegressor, HistogramTree, LineSearch
 from boostlab.learners.catalogue import available_learners
-from boostlab.loss.losses import LOSSES
+from boostlab.loss.losses import LOSSES, make_loss
 
 ABLE = {"histogram_tree", "tree", "random_forest", "extra_trees", "histogram_boosting"}
 ABLE |= {"lightgbm", "xgboost", "catboost"}
@@ -37,6 +39,17 @@ def test_a_monotone_correction_never_falls(loss, seed, settings, search):
     model = BoostedRegressor(loss=loss, n_stages=6, learning_rate=1, line_search=search, random_state=0, **settings)
     model.set_params(monotone={"load": 1, "age": -1}).fit(X, y)
     assert worst_fall(model, X) <= 1e-12 and worst_fall(model, X, "age", -1) <= 1e-12
+
+
+@pytest.mark.parametrize("name", LOSSES)
+@given(st.integers(0, 1000), st.sampled_from([0, 3]))
+def test_pooled_leaves_never_raise_the_training_loss(name, seed, l2):
+    X, y = table(name, seed)
+    tree = HistogramTree(5, l2_regularization=l2)
+    model = BoostedRegressor(tree, loss=name, n_stages=4, learning_rate=1, monotone={"load": 1, "age": -1}).fit(X, y)
+    for before, after in pairwise(map(make_loss(name).link.forward, model.staged_predict(X))):
+        loss = make_loss(name).fixed_at(y, before, None)
+        assert loss.mean(y, after) <= loss.mean(y, before) * (1 + 1e-12)
 
 
 @pytest.mark.parametrize("learner", available_learners())

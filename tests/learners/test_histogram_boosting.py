@@ -11,6 +11,7 @@ from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy.optimize import minimize_scalar
 from sklearn.ensemble import GradientBoostingRegressor
+from targets import LINK_LOSSES, draw
 from threadpoolctl import threadpool_limits
 
 from boostlab import BoostedRegressor, HistogramTree, LineSearch
@@ -47,6 +48,18 @@ def test_each_leaf_holds_its_best_value(loss, rows, weighted):
     for step, leaf in steps.groupby(steps).indices.items():
         best = minimize_scalar(lambda c, leaf=leaf: w[leaf] @ value(d[leaf], c), tol=1e-12).fun
         assert w[leaf] @ value(d[leaf], step) <= best * (1 + 1e-10) + 1e-11
+
+
+@pytest.mark.parametrize("name", LINK_LOSSES)
+@pytest.mark.parametrize("weighted", [False, True])
+def test_under_a_link_each_leaf_of_many_shards_holds_its_best_value(name, weighted):
+    (X, _, w), loss = table(0, 70_000), make_loss(name)
+    y, start = draw(name, np.sin(X[:, 0]), np.random.default_rng(0)), X[:, 1] / 20
+    model = BoostedRegressor(base=lambda X: loss.link.inverse(start), loss=name, n_stages=1, learning_rate=1.0)
+    raw = loss.link.forward(model.fit(X, y, w if weighted else None).predict(X))
+    leaves = np.unique((raw - start).round(6), return_inverse=True)[1]
+    slopes = np.bincount(leaves, loss.pseudo_residual(y, raw) * (w if weighted else 1))
+    assert_allclose(slopes, np.zeros(8), atol=1e-7)
 
 
 @pytest.mark.parametrize("loss", LOSSES)
@@ -119,9 +132,13 @@ def test_a_fit_that_diverges_says_so():
         BoostedRegressor(learning_rate=1e10).fit(X, y)
 
 
-@pytest.mark.parametrize(("loss", "weighted", "subsample"), [("ls", False, 1), ("lad", True, 1), ("huber", False, 0.7)])
+@pytest.mark.parametrize(
+    ("loss", "weighted", "subsample"),
+    [("ls", False, 1), ("lad", True, 1), ("huber", False, 0.7), ("tweedie", False, 1), ("log_loss", True, 0.7)],
+)
 def test_any_number_of_threads_gives_the_same_bits(loss, weighted, subsample):
     X, y, w = table(0, 200_000, levels=1000)
+    y = y if loss in LOSSES else draw(loss, np.tanh(y), np.random.default_rng(0))
     X[::7, 3] = np.nan
 
     def fit(n_jobs):
