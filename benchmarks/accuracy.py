@@ -1,8 +1,8 @@
 """How accurate is BoostedRegressorCV, with its defaults, beside the boosting libraries with theirs?
 
 python benchmarks/accuracy.py quantum
-python benchmarks/accuracy.py tables --field DIR [--grouped]
-python benchmarks/accuracy.py {cost,wide}
+python benchmarks/accuracy.py tables --field DIR [--grouped] [--alone]
+python benchmarks/accuracy.py {cost,links,wide}
 """
 
 import argparse
@@ -12,12 +12,14 @@ import sys
 import time
 from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import product
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from peers import make_table
+from scipy.special import expit
 from sklearn.metrics import mean_absolute_error
 from sklearn.model_selection import GroupShuffleSplit, ShuffleSplit
 from timing import print_row, print_table
@@ -78,7 +80,8 @@ def peer_predictions(case: Case, train: np.ndarray, test: np.ndarray) -> Iterato
 
 
 def tables(options: argparse.Namespace) -> None:
-    print_table(["Table", "Base", *PEERS, "Auto", "÷ LightGBM", "÷ best", "90% band holds", "Seconds"], [])
+    beside = ["Auto"] if options.alone else [*PEERS, "Auto", "÷ LightGBM", "÷ best"]
+    print_table(["Table", "Base", *beside, "90% band holds", "Seconds"], [])
     ratios = []
     for name, case in load_cases(options.field).items():
         if (options.grouped and case.groups is None) or name not in (options.only or [name]):
@@ -88,14 +91,17 @@ def tables(options: argparse.Namespace) -> None:
         rows = []
         for train, test in splitter.split(case.X, groups=case.groups if options.grouped else None):
             (model, seconds), X, y = fit_auto(case, train, options.grouped), case.X.iloc[test], case.y.iloc[test]
-            predictions = [case.base_values()[test], *peer_predictions(case, train, test), model.predict(X)]
+            peers = [] if options.alone else peer_predictions(case, train, test)
+            predictions = [case.base_values()[test], *peers, model.predict(X)]
             lower, upper = model.predict_interval(X)
             held = np.mean((lower <= y.to_numpy()) & (y.to_numpy() <= upper))
             rows.append([*(mean_absolute_error(y, each) for each in predictions), held, seconds])
         *errors, held, seconds = np.mean(rows, axis=0)
-        ratios.append([errors[-1] / errors[1], errors[-1] / min(errors[1:-1])])
+        ratios.append([] if options.alone else [errors[-1] / errors[1], errors[-1] / min(errors[1:-1])])
         print_row([name, *(f"{each:.3f}" for each in (*errors, *ratios[-1])), f"{held:.1%}", f"{seconds:.1f}"])
-    print_row(["Geometric mean", *[""] * 5, *(f"{each:.3f}" for each in np.exp(np.log(ratios).mean(axis=0))), "", ""])
+    if not options.alone:
+        means = np.exp(np.log(ratios).mean(axis=0))
+        print_row(["Geometric mean", *[""] * 5, *(f"{each:.3f}" for each in means), "", ""])
 
 
 def quantum(options: argparse.Namespace) -> None:
@@ -131,6 +137,23 @@ def cost(options: argparse.Namespace) -> None:
         print_row([f"{rows:,} × {columns}", f"{seconds:.1f}", f"{peak:.0f}", f"{size:.1f}", *errors])
 
 
+def links(options: argparse.Namespace) -> None:
+    """The same function as the logarithm of a count's mean, or the log odds of an event. Errors are from each row's mean."""
+    from lightgbm import LGBMRegressor
+
+    draws = {"poisson": (np.exp, np.random.Generator.poisson), "log_loss": (expit, lambda rng, p: rng.binomial(1, p))}
+    print_table(["Rows × columns", "Loss", "Seconds", "Auto MAE", "LightGBM MAE"], [])
+    for (rows, columns), (loss, (inverse, draw)) in product([(2500, 10), (100_000, 20)], draws.items()):
+        X, raw = make_table("plain", rows + 10_000, columns)
+        means = inverse(raw / 6 - 3)
+        y = draw(np.random.default_rng(options.seed), means)
+        model, seconds = fit_auto(Case(pd.DataFrame(X), pd.DataFrame(y), None), np.arange(rows))
+        peer = LGBMRegressor(objective={"log_loss": "cross_entropy"}.get(loss, loss), verbose=-1, n_jobs=1)
+        models = model, peer.fit(X[:rows], y[:rows]).booster_
+        errors = [f"{mean_absolute_error(means[rows:], each.predict(X[rows:])):.4f}" for each in models]
+        print_row([f"{rows:,} × {columns}", model.loss_, f"{seconds:.1f}", *errors])
+
+
 def wide_table(kind: str, seed: int, rows: int, columns: int = 2000) -> tuple[np.ndarray, np.ndarray]:
     """The noise has a deviation of 1. In "spectra", the columns are noisy mixtures of ten hidden causes."""
     if kind == "Friedman":
@@ -159,11 +182,12 @@ def wide(options: argparse.Namespace) -> None:
 
 
 if __name__ == "__main__":
-    parts = {"quantum": quantum, "tables": tables, "cost": cost, "wide": wide}
+    parts = {"quantum": quantum, "tables": tables, "cost": cost, "links": links, "wide": wide}
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("part", choices=parts)
     parser.add_argument("--field", type=Path, help="the folder that holds yacht.csv and seoul_temperature.csv")
     parser.add_argument("--grouped", action="store_true", help="hold out whole elements, mixes, hulls and days")
+    parser.add_argument("--alone", action="store_true", help="run Auto without the other libraries")
     parser.add_argument("--only", nargs="+", help="the names of the tables to run")
     parser.add_argument("--repeats", type=int)
     parser.add_argument("--seed", type=int, default=0)

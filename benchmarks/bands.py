@@ -38,9 +38,10 @@ NOISES = {
     "skewed": lambda c, rng: (rng.exponential(size=len(c)) - 1) * NORMAL_WIDTH / 2.303,
     "growing": lambda c, rng: rng.normal(size=len(c)) * (0.1 + 1.8 * c),
 }
+SHIFTS = {"poisson": 2, "poisson, rare": -2}
 DRAWS = {
-    "poisson": lambda raw, rng: rng.poisson(np.exp(raw + 2)),
-    "poisson, rare": lambda raw, rng: rng.poisson(np.exp(raw - 2)),
+    "poisson": lambda raw, rng: rng.poisson(np.exp(raw + SHIFTS["poisson"])),
+    "poisson, rare": lambda raw, rng: rng.poisson(np.exp(raw + SHIFTS["poisson, rare"])),
     "gamma": lambda raw, rng: rng.gamma(3, np.exp(raw) / 3),
     "tweedie": lambda raw, rng: rng.gamma(rng.poisson(np.exp(raw / 2)), np.exp(raw / 2)),
     "log_loss": lambda raw, rng: rng.binomial(1, expit(raw)),

@@ -1,6 +1,7 @@
 """The share of the base's held-out deviance that Auto removes, beside LightGBM from the same `init_score`.
 
-python benchmarks/deviance.py [--field DIR] [--only NAME ...] [--repeats N] [--seed N]
+python benchmarks/deviance.py tables [--field DIR] [--only NAME ...] [--repeats N] [--seed N]
+python benchmarks/deviance.py safeguard [--repeats N]
 
 A quarter of the rows is held out: the latest of a table with dates, and else at random, `--repeats` times. Tuned
 LightGBM takes the depth and the number of rounds, perhaps none, that do best in five-fold cross-validation.
@@ -15,6 +16,7 @@ from pathlib import Path
 import lightgbm
 import numpy as np
 import pandas as pd
+from bands import DRAWS, SHIFTS, inputs
 from scipy.special import expit, logit, xlogy
 from sklearn.metrics import mean_tweedie_deviance
 from sklearn.model_selection import KFold, ShuffleSplit
@@ -82,7 +84,10 @@ def lightgbm_predictions(case: Case, base: np.ndarray, train: np.ndarray, test: 
 
     def validate(depth: int) -> tuple[float, dict[str, float], int]:
         settings = {"max_depth": depth, "num_leaves": 2**depth, "learning_rate": RATE}
-        folds, stop = KFold(5, shuffle=True, random_state=0), lightgbm.early_stopping(PATIENCE, verbose=False)
+        folds, stop = (
+            KFold(5, shuffle=True, random_state=0).split(train),
+            lightgbm.early_stopping(PATIENCE, verbose=False),
+        )
         losses = next(iter(lightgbm.cv(fixed | settings, rows, MOST_ROUNDS, folds, callbacks=[stop]).values()))
         return losses[-1], settings, len(losses)
 
@@ -103,16 +108,41 @@ def measure(case: Case, train: np.ndarray, test: np.ndarray) -> list[float]:
     return [*shares, auto.n_stages_ == 0, seconds]
 
 
-if __name__ == "__main__":
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("--field", type=Path, help="the folder that holds mortality.csv and medical_spending.csv")
-    parser.add_argument("--only", nargs="+", help="the names of the tables to run")
-    parser.add_argument("--repeats", type=int, default=3)
-    parser.add_argument("--seed", type=int, default=0)
-    options = parser.parse_args()
+def tables(options: argparse.Namespace) -> None:
     print_table(["Table", "Loss", "Default LightGBM", "Tuned LightGBM", "Auto", "Base kept", "Seconds"], [])
     for name, case in load_cases(options.field).items():
         if name in (options.only or [name]):
-            runs = np.array([measure(case, *split) for split in case.splits(options.repeats, options.seed)])
+            runs = np.array([measure(case, *split) for split in case.splits(options.repeats or 3, options.seed)])
             shares, kept = (f"{each:.2%}" for each in runs[:, :3].mean(axis=0)), int(runs[:, 3].sum())
             print_row([name, case.loss, *shares, f"{kept} of {len(runs)}", f"{runs[:, 4].mean():.1f}"])
+
+
+def safeguard(options: argparse.Namespace) -> None:
+    """The base is the true mean. Auto is fitted to 1,000 rows and scored on 10,000 more."""
+
+    def ratio(name: str, seed: int) -> float:
+        rng, loss, new = np.random.default_rng(seed), name.partition(",")[0], np.arange(1000, 11_000)
+        X = inputs(11_000, rng)
+        raw = 2 * X["a"].to_numpy() - 1
+        X["prior"] = expit(raw) if loss == "log_loss" else np.exp(raw + SHIFTS.get(name, 0))
+        case = Case(X, pd.Series(DRAWS[name](raw, rng)), loss)
+        auto = BoostedRegressorCV("prior", loss=loss, random_state=seed).fit(X[:1000], case.y[:1000], progress=False)
+        return case.deviance(new, auto.predict(X[1000:])) / case.deviance(new, X["prior"].to_numpy()[new])
+
+    repeats = options.repeats or 40
+    print_table(["Loss", f"Base kept, of {repeats}", "Deviance ÷ the base's: mean", "worst"], [])
+    for name in DRAWS:
+        ratios = np.array([ratio(name, options.seed + i) for i in range(repeats)])
+        print_row([name, np.count_nonzero(ratios == 1), f"{ratios.mean():.4f}", f"{ratios.max():.3f}"])
+
+
+if __name__ == "__main__":
+    parts = {"tables": tables, "safeguard": safeguard}
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("part", choices=parts)
+    parser.add_argument("--field", type=Path, help="the folder that holds mortality.csv and medical_spending.csv")
+    parser.add_argument("--only", nargs="+", help="the names of the tables to run")
+    parser.add_argument("--repeats", type=int)
+    parser.add_argument("--seed", type=int, default=0)
+    arguments = parser.parse_args()
+    parts[arguments.part](arguments)

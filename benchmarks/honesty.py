@@ -1,6 +1,6 @@
-"""Simulations with a known answer: false alarms, gains found, many categories and Auto's safeguard.
+"""Simulations with a known answer: false alarms, gains found and Auto's safeguard.
 
-python benchmarks/honesty.py {traps,sound,seen,categories,verdicts,nested,safeguard} [--repeats N]
+python benchmarks/honesty.py {traps,sound,seen,verdicts,nested,safeguard} [--repeats N]
 """
 
 import argparse
@@ -95,30 +95,6 @@ def seen(repeats: int) -> None:
     print_table([f"Cautions in {repeats}", "Fitted to these rows", "Fitted to others"], map(line, bases))
 
 
-def categories(repeats: int) -> None:
-    """Test RMSE with 4,500 training rows and noise of size 1, against default LightGBM with native categories."""
-    from lightgbm import LGBMRegressor
-
-    def errors(form: str, levels: int, seed: int) -> list[float]:
-        rng, rows, n = np.random.default_rng(seed), 6000, 4500
-        shares = 1 / np.arange(1, levels + 1) if form == "uneven sizes" else np.ones(levels)
-        shop, x = rng.choice(levels, rows, p=shares / shares.sum()), rng.normal(size=rows)
-        X = pd.DataFrame({"shop": pd.Categorical(shop.astype(str)), "x": x, "prior": rng.normal(50, 5, rows)})
-        missed = rng.normal(0, 0.4 if form == "weak effects" else 2.5, levels)[shop] + rng.normal(size=rows)
-        missed += {"and a curve": 3 * np.sin(2 * x), "and slopes": rng.normal(size=levels)[shop] * x}.get(form, 0)
-        ours = BoostedRegressor(base="prior").fit(X[:n], (X["prior"] + missed)[:n]).predict(X[n:]) - X["prior"][n:]
-        peer = LGBMRegressor(verbose=-1, n_jobs=1).fit(X[:n], missed[:n]).predict(X[n:])
-        return [np.sqrt(np.mean((missed[n:] - each) ** 2)) for each in (ours, peer)]
-
-    def line(form: str) -> Line:
-        seeds = range(max(1, repeats // 50))
-        means = [np.mean([errors(form, levels, seed) for seed in seeds], axis=0) for levels in counts]
-        return [form, *(f"{ours:.3f} / {peer:.3f}" for ours, peer in means)]
-
-    counts, forms = (20, 100, 500, 2000), ("even sizes", "uneven sizes", "weak effects", "and a curve", "and slopes")
-    print_table(["Default tree / LightGBM", *(f"{each:,} levels" for each in counts)], map(line, forms))
-
-
 def verdicts(repeats: int) -> None:
     models = {
         "default trees": BoostedRegressor(base=BASE),
@@ -173,7 +149,7 @@ def safeguard(repeats: int) -> None:
 
 
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (traps, sound, seen, categories, verdicts, nested, safeguard)}
+    parts = {part.__name__: part for part in (traps, sound, seen, verdicts, nested, safeguard)}
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("part", choices=parts)
     parser.add_argument("--repeats", type=int, default=100)
