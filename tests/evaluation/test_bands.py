@@ -1,6 +1,7 @@
 import numpy as np
 import pandas as pd
 import pytest
+from scipy.stats import poisson
 
 from boostlab import BoostedRegressor, BoostedRegressorCV, Formula
 from boostlab.evaluation.bands.scores import Scores
@@ -36,6 +37,16 @@ def test_a_band_widens_beyond_the_range_only_where_the_miss_moves(kind):
     lower, upper = model.predict_interval(pd.DataFrame({"v": [7, 7, 18], "humidity": [50, 80, 50]}))
     within, humid, fast = upper - lower
     assert humid < 1.5 * within and fast > 3 * within
+
+
+def test_a_band_of_counts_has_whole_ends_and_holds_a_likely_zero():
+    rng = np.random.default_rng(1)
+    X = pd.DataFrame({"prior": rng.uniform(1, 6, 2000)})
+    model = BoostedRegressor(base="prior", loss="poisson", n_stages=0, random_state=0)
+    lower, upper = BandedModel(model).fit(X, rng.poisson(X["prior"])).predict_interval(X)
+    assert (np.r_[lower, upper] % 1 == 0).all() and not lower[X["prior"] < 2].any()
+    chances = poisson.cdf(upper, X["prior"]) - poisson.cdf(lower - 1, X["prior"])
+    assert chances.mean() == pytest.approx(0.9, abs=0.02) and chances.min() > 0.8
 
 
 def test_ten_groups_cover_new_groups_on_average():

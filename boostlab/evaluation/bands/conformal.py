@@ -24,6 +24,7 @@ from boostlab.options import check_number
 
 MOST_ROWS = 20_000
 N_RUNS = 24
+HALF = 0.5 + 1e-6  # a tie rounds outwards
 FARTHEST, HALVINGS = 40.0, 44  # the search for a band's end, on the scale of a link
 
 
@@ -43,11 +44,14 @@ class Band:
 
     def __init__(self, loss: Loss, rows: HeldOut, limits: Limits, seed: int) -> None:
         self.loss, self.limits, self.widths = loss, limits, Widths()
-        errors = rows.narrowing * loss.deviance_residual(rows.y, loss.raw(rows.prediction))
+        raw, width = loss.raw(rows.prediction), np.ones(len(rows.y))
+        errors = loss.deviance_residual(rows.y, raw)
         if loss.link is IDENTITY or limits.share_at_ends < 0.5:  # else the errors' size only restates the prediction
-            errors = errors / self.widths.fit(np.c_[rows.X, rows.prediction], errors, rows.clusters, seed)
+            width = self.widths.fit(np.c_[rows.X, rows.prediction], errors, rows.clusters, seed)
+        if limits.is_whole:  # a count stands for all within a half of it, or else a likely zero would look extreme
+            errors = loss.deviance_residual(np.clip(rows.prediction, rows.y - 0.5, rows.y + 0.5), raw)
         # Under a link many rows may lie on an end of the range, and equal tails would cut off the likeliest value.
-        self.scores = Scores(errors, rows.clusters, mirrored=loss.link is not IDENTITY)
+        self.scores = Scores(rows.narrowing * errors / width, rows.clusters, mirrored=loss.link is not IDENTITY)
 
     def ends(self, X: Array, prediction: Array, coverage: float, allowance: Array) -> tuple[Array, Array]:
         """`allowance` moves each end outwards, on the scale of the link."""
@@ -59,8 +63,11 @@ class Band:
             allowance = allowance + ROUNDING * np.abs(raw)  # where the base is exact, the band must still hold y
             lower, upper = raw + width * below - allowance, raw + width * above + allowance
         else:
-            lower = np.minimum(_y_at(self.loss, raw - allowance, -width * below, side=-1), prediction)
-            upper = np.maximum(_y_at(self.loss, raw + allowance, width * above, side=1), prediction)
+            lower = _y_at(self.loss, raw - allowance, -width * below, side=-1)
+            upper = _y_at(self.loss, raw + allowance, width * above, side=1)
+            if self.limits.is_whole:
+                lower, upper = np.abs(np.ceil(lower - HALF)), np.floor(upper + HALF)
+            lower, upper = np.minimum(lower, prediction), np.maximum(upper, prediction)
         return self.limits.apply(lower, upper, prediction)
 
 

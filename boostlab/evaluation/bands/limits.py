@@ -6,6 +6,7 @@ import numpy as np
 
 from boostlab.aliases import Array
 from boostlab.loss.base import Loss
+from boostlab.loss.links import IDENTITY
 
 FEWEST_AT_END = 3  # rows, for that value to count as an end of the range
 
@@ -16,6 +17,8 @@ class Limits:
     def __init__(self, loss: Loss, y: Array, tested: Array, prediction: Array) -> None:
         """`y` is for all rows, and `tested` for those that have a held-out `prediction`."""
         self.is_firm = math.isfinite(loss.low) or np.count_nonzero(y == 0) >= FEWEST_AT_END
+        has_link = loss.link is not IDENTITY
+        self.is_whole = has_link and not loss.outside(np.zeros(1)).any() and bool((y == y.round()).all())
         is_fraction = y.min() >= 0 and y.max() == 1 and np.count_nonzero(y == 1) >= FEWEST_AT_END
         self.low = 0.0 if y.min() >= 0 else loss.low
         self.high = 1.0 if is_fraction and not math.isfinite(loss.low) else loss.high
