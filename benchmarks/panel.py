@@ -16,6 +16,7 @@ sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
 from driver import Server, chromium, expect, free_port
 
 REPEATS = 9
+TABS = ("Inside a stage", "What the base misses", "Bias and variance", "Verdict", "Runs", "Data", "Overview")
 DATA = """
 import numpy as np, pandas as pd
 rng = np.random.default_rng(0)
@@ -139,14 +140,14 @@ def views(server, page):
     }"""
     for rows in (2000, 200_000):
         notebook, results = opened(server, page, rows), {}
-        panel = notebook.run().at_stage(100).settled()
-        for tab in (1, 2, 3, 4, 5, 6, 7, 0):
-            act = f"document.querySelectorAll('.boostlab-tabs button')[{tab}].click()"
+        notebook.run().at_stage(100).settled()
+        for name in TABS:
+            act = f"[...document.querySelectorAll('.boostlab-tab')].find((each) => each.innerText === '{name}').click()"
             switch = timed(page, act, f"{ONE}('.boostlab-charts').innerText")
             notebook.python("1", "lab.wait()")
-            results[panel.root.locator(".boostlab-tabs .mod-active").inner_text()] = switch, page.evaluate(frames)
+            results[name] = switch, page.evaluate(frames)
         for name, (ms, fps) in results.items():
-            print(f"{rows:,} rows, {name.strip()}: shown in {ms:.0f} ms, scrubs at {fps:.0f} frames a second")
+            print(f"{rows:,} rows, {name}: shown in {ms:.0f} ms, scrubs at {fps:.0f} frames a second")
 
 
 def first(server, page):
