@@ -12,7 +12,7 @@ from boostlab.aliases import Array, Rows
 from boostlab.loss.base import Derivatives, Loss, Raw
 from boostlab.loss.links import IDENTITY
 from boostlab.loss.residual import NEGLIGIBLE
-from boostlab.loss.sums import mean, root_mean_square
+from boostlab.loss.sums import dot, mean, root_mean_square
 from boostlab.protocols import Fitter, LeafFitter, NewtonFitter, Predictor
 
 # A learner whose predictions are this small beside its target found nothing; stretching them would fit rounding noise.
@@ -49,6 +49,10 @@ class Descent(ABC):
     @abstractmethod
     def fitted(self) -> Array:
         """The last learner's predictions."""
+
+    @abstractmethod
+    def bounded(self, coef: float, unit: float, loss: Loss, derivatives: Derivatives) -> float:
+        """The line search's coefficient, held back under a link, where the best one may be endless."""
 
     @abstractmethod
     def advance(self, step: float) -> None:
@@ -95,6 +99,13 @@ class LearnerDescent(Descent):
     def fitted(self) -> Array:
         return self.h
 
+    def bounded(self, coef: float, unit: float, loss: Loss, derivatives: Derivatives) -> float:
+        largest = float(np.abs(self.h).max())
+        if abs(coef) * unit * largest < loss.link.max_step * (1 - NEGLIGIBLE):
+            return coef
+        unexpected = dot(self.h if self.weight is None else self.weight * self.h, derivatives.gradient) / largest
+        return math.copysign(loss.longest_step(unexpected, derivatives) / (unit * largest), coef)
+
     def advance(self, step: float) -> None:
         self.before, self.raw = self.raw, self.raw + step * self.h
 
@@ -134,6 +145,9 @@ class LeafDescent(Descent):
 
     def fitted(self) -> Array:
         return self.fitter.predictions(self.tree)
+
+    def bounded(self, coef: float, unit: float, loss: Loss, derivatives: Derivatives) -> float:
+        return min(max(coef, -1.0), 1.0)  # the loss has already held back each leaf
 
     def advance(self, step: float) -> None:
         self.step = step

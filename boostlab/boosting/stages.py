@@ -131,12 +131,14 @@ def boost(fitter: Fitter, y: Array, start: Array, weight: Array | None, recipe: 
 
         learner, length = descent.fit(loss, derivatives, size, unit if rescaled else None, rows, stage_seed)
         coef = 1.0 if length > 0 and not (can_be_exact and _is_exact(y, raw)) else 0.0
-        derivatives = derivatives if one_loss else search_loss.derivatives(y, raw, weight)
-        slope = search_loss.slope_unit(derivatives, unit) if rescaled else 1.0
+        searched = derivatives if one_loss else search_loss.derivatives(y, raw, weight)
+        slope = search_loss.slope_unit(searched, unit) if rescaled else 1.0
         if coef and not (is_plain_search and descent.is_optimal):
             bag = _bag(rows, width, y, raw, descent.fitted(), weight)
             coef = search.coefficient(search_loss, *bag, stage_seed, unit, slope)
-            coef = _allowed(coef, descent, unit, recipe)
+            coef = max(coef, 0.0) if recipe.is_monotone else coef  # never turn a monotone learner round
+            if math.isfinite(loss.link.max_step):
+                coef = descent.bounded(coef, unit, loss, derivatives)
         step = recipe.learning_rate * coef * unit
         descent.advance(step)
         stage = Stage(learner, unit, slope, loss, search_loss, coef, step, step * length * step * length, descent)
@@ -149,15 +151,6 @@ def _descent(fitter: Fitter, y: Array, start: Array, weight: Array | None, recip
     if isinstance(fitter, LeafFitter) and recipe.search_loss is recipe.loss and recipe.line_search.opt_method != "none":
         return LeafDescent(fitter, y, start, weight, residuals_suffice)
     return LearnerDescent(fitter, y, start, weight, residuals_suffice and recipe.rescale)
-
-
-def _allowed(coef: float, descent: Descent, unit: float, recipe: Recipe) -> float:
-    """The coefficient, within the link's longest step, and never turning a monotone learner round."""
-    if math.isfinite(longest := recipe.loss.link.max_step):
-        # Stretching a tree whose leaves the loss set would undo the caution of those with no events.
-        limit = 1.0 if isinstance(descent, LeafDescent) else longest / (unit * float(np.abs(descent.fitted()).max()))
-        coef = min(max(coef, -limit), limit)
-    return max(coef, 0.0) if recipe.is_monotone else coef
 
 
 def _is_exact(y: Array, raw: Raw) -> bool:

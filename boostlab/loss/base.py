@@ -112,6 +112,10 @@ class Loss(ABC):
         """The size of the pseudo-residuals that such a step answers. The line search's penalty is measured in it."""
         return step_unit * derivatives.curvature
 
+    def longest_step(self, unexpected: float, derivatives: Derivatives) -> float:
+        """How far to move rows whose pseudo-residuals add up to `unexpected`, if their best step is too long."""
+        return self.link.max_step
+
     def along(
         self, y: Array, raw: Raw, h: Array, weight: Array | None, unit: float, slope: float
     ) -> Callable[[float], float]:

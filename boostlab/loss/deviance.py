@@ -1,5 +1,6 @@
 """The losses with a link: for counts, amounts and probabilities."""
 
+import math
 from dataclasses import dataclass
 from typing import ClassVar, Self
 
@@ -24,7 +25,7 @@ def _exp(raw: Raw, like: Array) -> Array:
 
 
 class EventLoss(Loss):
-    """A loss under which the best step for rows with no events is endless, so a leaf of them imagines one event."""
+    """A loss under which the best step for rows with no events is endless, so it imagines one event among them."""
 
     one_row = 1.0  # the weight of that event
     event_rate = 1.0  # the share of the rows that are above zero
@@ -35,6 +36,13 @@ class EventLoss(Loss):
         loss.one_row = 1.0 if weight is None else max(float(weight.min()), LIGHTEST)
         loss.event_rate = mean(y > 0, weight) or 1.0
         return loss
+
+    def event_size(self, derivatives: Derivatives) -> float:
+        """What one event adds to a sum of pseudo-residuals."""
+        return self.one_row
+
+    def longest_step(self, unexpected: float, derivatives: Derivatives) -> float:
+        return min(math.log1p(abs(unexpected) / self.event_size(derivatives)), self.link.max_step)
 
 
 @dataclass
@@ -81,9 +89,11 @@ class Tweedie(EventLoss):
 
     def leaf_values(self, leaves: Leaves, y: Array, raw: Raw, weight: Array | None, derivatives: Derivatives) -> Array:
         """The logarithm of observed over expected, each row counted by mu^(1 - power)."""
-        # Amounts have a unit, so an event is as much of the expected total as falls to one row above zero.
-        event = self.one_row * derivatives.curvature / self.event_rate
-        return leaves.leaf_log_shifts(derivatives.shared, event, LOG.max_step)
+        return leaves.leaf_log_shifts(derivatives.shared, self.event_size(derivatives), LOG.max_step)
+
+    def event_size(self, derivatives: Derivatives) -> float:
+        """Amounts have a unit, so this is as much of the expected total as falls to one row above zero."""
+        return self.one_row * derivatives.curvature / self.event_rate
 
 
 class Poisson(Tweedie):
@@ -150,7 +160,7 @@ class LogLoss(EventLoss):
 
     def leaf_values(self, leaves: Leaves, y: Array, raw: Raw, weight: Array | None, derivatives: Derivatives) -> Array:
         """The shift at which a leaf expects as many events as it has."""
-        return leaves.leaf_logit_shifts(derivatives.shared, self.one_row, LOGIT.max_step)
+        return leaves.leaf_logit_shifts(derivatives.shared, self.event_size(derivatives), LOGIT.max_step)
 
     def curvature(self, y: Array, raw: Raw) -> Array:
         smaller = expit(-np.abs(raw))  # 1 - p would round to 0 first

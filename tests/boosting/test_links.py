@@ -117,7 +117,7 @@ def test_separable_rows_survive_many_full_steps(loss):
         assert prediction[0] < 0.1 < 0.8 < prediction[-1] < 50  # a line through a step overshoots
 
 
-@pytest.mark.parametrize("settings", [{}, {"monotone": {0: 1}}])
+@pytest.mark.parametrize("settings", [{}, {"monotone": {0: 1}}, {"learner": "tree", "random_state": 0}])
 def test_a_nearly_separable_table_gives_no_false_certainty(settings):
     losses = []
     for seed in range(5):
