@@ -138,7 +138,7 @@ def cost(options: argparse.Namespace) -> None:
 
 
 def links(options: argparse.Namespace) -> None:
-    """The same function as the logarithm of a count's mean, or the log odds of an event. Errors are from each row's mean."""
+    """The same function as a count's log mean, or an event's log odds. Errors are from each row's true mean."""
     from lightgbm import LGBMRegressor
 
     draws = {"poisson": (np.exp, np.random.Generator.poisson), "log_loss": (expit, lambda rng, p: rng.binomial(1, p))}
