@@ -163,7 +163,8 @@ LESSONS = {
     "missing_term": Lesson(
         "Finding a missing term",
         "The formula lacks a term, and its residuals show the shape. Press Play to see the trees trace it. "
-        "Then add a term, with new names for its constants, so that the formula needs no trees.",
+        "Then add a term, with new names for its constants, so that the formula needs no trees. "
+        "Stuck? The Formula tab suggests one.",
         {"data": "wave", "base": "a * x", "constants": {"a": None}},
         ("base",),
         (Goal("Held-out MAE of the formula alone", _held_out_mae, 0.25),),

@@ -171,7 +171,9 @@ class Controls:
                 dict[Hashable, str]([*own, *EXAMPLES.items()]), source.example.name if source.example else source
             )
 
-        field = Choice(self.kit, Option("Data", None, "An example, or a table of your own."), self._setter("data"))
+        field = Choice(
+            self.kit, Option("Data", None, "An example, or a table of your own."), self._setter("data"), "source"
+        )
         return Control([field.widget, *self.after_data], show)
 
     def _shown_target(self) -> Control:

@@ -108,6 +108,7 @@ class Form:
         if not session.is_fitting:
             run = session.run if session.is_current else None
             self.fitted.value = escape(constants_story(run)) if run else ""
+            set_class(self.fitted, "hidden", not self.fitted.value)
             if self.open == "code":
                 self.code.value = f"<pre>{escape(to_code(run, session.stage) if run else 'There is no model.')}</pre>"
 

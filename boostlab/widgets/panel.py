@@ -56,6 +56,7 @@ class Panel:
             self.status.render(shows_a_run=session.run is not None and not self._previews())
         self.verdict.render()
         self.toolbar.render()
+        set_class(self.root, "crowded", len(self.toolbar.choices.children) > 1)
         # Not during a quick refit, or the charts would flicker while a slider moves.
         is_outdated = not session.is_current and (not session.is_fitting or session.is_slow)
         set_class(self.root, "stale", is_outdated and session.run is not None and not self._previews())

@@ -25,13 +25,16 @@ class Steps:
             return self.session.guarded(partial(commands.show, name))
 
         self.tabs = {name: kit.button(view.label, view.help, show(name), "tab") for name, view in VIEWS.items()}
-        steps = []
+        self.steps: dict[str, ipywidgets.Box] = {}
         for number, (step, help) in enumerate(STEPS.items(), 1):
             title = kit.make(ipywidgets.HTML, "title", value=f'<span title="{help}"><i>{number}</i>{step}</span>')
-            steps.append(kit.box("step", title, *(tab for name, tab in self.tabs.items() if VIEWS[name].step == step)))
-        self.widget = kit.box("steps", *steps, kit.make(_Frame, "frame"))
+            tabs = [tab for name, tab in self.tabs.items() if VIEWS[name].step == step]
+            self.steps[step] = kit.box("step", title, *tabs)
+        self.widget = kit.box("steps", *self.steps.values(), kit.make(_Frame, "frame"))
 
     def render(self) -> None:
+        for step, box in self.steps.items():
+            set_class(box, "open", step == VIEWS[self.session.look.view].step)
         for name, tab in self.tabs.items():
             is_open = name == self.session.look.view
             set_class(tab, "open", is_open)

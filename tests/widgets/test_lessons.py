@@ -36,6 +36,7 @@ WINS = [
     ("line_search", [slide("Penalty on c", 0.1)]),
     ("leak", [GROUPS, by("specimen")]),
     ("missing_term", [slide("Formula", "a*x + b*sin(c*x)"), lambda lab: press(lab, "Fit b and c")]),
+    ("missing_term", [lambda lab: press(lab, "Formula"), lambda lab: lab.apply_suggestion()]),
 ]
 LOSSES = [
     ("mean", [slide("Tree depth", 6), slide("Stages", 9)]),
