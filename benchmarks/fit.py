@@ -53,7 +53,7 @@ CASES = [
     ),
     *(Case(LINK_TABLES[loss], 20_000, features, 3, loss) for loss in ("poisson", "log_loss") for features in (5, 50)),
     *(Case(table, 15_000, 600, depth, "ls") for table in ("indicators", "sparse") for depth in (3, 6)),
-    *(Case("uniform", 60_000, 10, 3, loss) for loss in LOSSES),
+    *(Case("uniform", rows, 10, 3, loss) for rows in (8_000, 60_000) for loss in LOSSES),
     *(Case("California", 16_512, 9, depth, loss) for depth in (3, 6) for loss in LOSSES),
 ]
 

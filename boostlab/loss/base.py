@@ -97,7 +97,7 @@ class Loss(ABC):
     def near(self, y: Array, weight: Array | None = None) -> Self:
         """This loss with any constant that depends on the size of the targets set from `y`."""
         loss = copy.copy(self)
-        loss.centre = float(np.clip(np.mean(y), self.low + 1e-100, self.high - 1e-9))  # y may lie wholly at one end
+        loss.centre = min(max(float(np.mean(y)), self.low + 1e-100), self.high - 1e-9)  # y may lie wholly at one end
         return loss
 
     def fixed_at(self, y: Array, raw: Raw, weight: Array | None) -> Self:

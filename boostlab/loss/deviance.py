@@ -9,8 +9,8 @@ from scipy.special import entr, expit, xlogy
 
 from boostlab.aliases import Array
 from boostlab.loss.base import Derivatives, Loss, Raw
-from boostlab.loss.links import LOG, LOGIT
-from boostlab.loss.sums import dot, mean
+from boostlab.loss.links import LARGEST, LOG, LOGIT
+from boostlab.loss.sums import clip, dot, mean
 from boostlab.protocols import Leaves
 
 LIGHTEST = 0.2  # the least share of the mean weight that counts as a whole observation
@@ -64,11 +64,15 @@ class Tweedie(EventLoss):
         return self.derivatives(y, raw, None).gradient
 
     def derivatives(self, y: Array, raw: Raw, weight: Array | None) -> Derivatives:
-        expected = self.curvature(y, raw)
-        return Derivatives(self._observed(y, raw) - expected, mean(expected, weight), expected)
-
-    def _observed(self, y: Array, raw: Raw) -> Array:
-        return y * _exp((1 - self.power) * raw, y)
+        """It works in place, since fresh arrays of many rows cost more than the arithmetic."""
+        expected = clip(_per_row(raw, y), LARGEST)
+        gradient = expected * (1 - self.power)
+        expected += gradient
+        np.exp(expected, out=expected)
+        np.exp(gradient, out=gradient)
+        gradient *= y
+        gradient -= expected
+        return Derivatives(gradient, mean(expected, weight), expected)
 
     def curvature(self, y: Array, raw: Raw) -> Array:
         return _exp((2 - self.power) * raw, y)
@@ -111,8 +115,9 @@ class Poisson(Tweedie):
     def curvature(self, y: Array, raw: Raw) -> Array:
         return _exp(raw, y)
 
-    def _observed(self, y: Array, raw: Raw) -> Array:
-        return y
+    def derivatives(self, y: Array, raw: Raw, weight: Array | None) -> Derivatives:
+        expected = self.curvature(y, raw)
+        return Derivatives(y - expected, mean(expected, weight), expected)
 
 
 class Gamma(Tweedie):

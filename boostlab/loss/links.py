@@ -8,7 +8,7 @@ from scipy.special import logit
 from boostlab.aliases import Array
 from boostlab.loss.sums import clip
 
-_LARGEST = 700.0  # its exponential is still a float
+LARGEST = 700.0  # its exponential is still a float
 
 
 class Link:
@@ -37,7 +37,7 @@ class Log(Link):
         return np.log(prediction)
 
     def inverse(self, raw: Array) -> Array:
-        bounded = np.asarray(clip(np.asarray(raw), _LARGEST))
+        bounded = np.asarray(clip(np.asarray(raw), LARGEST))
         return np.exp(bounded, out=bounded)
 
 
