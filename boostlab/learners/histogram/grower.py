@@ -49,7 +49,7 @@ class Grower:
             min(max_leaves, RESERVE + 2 * max_batch) if n_rows > SHARD else min(max_depth, n_rows.bit_length()) + 2
         )
         max_pieces, count_bits = min(max_leaves, shard_size), n_rows.bit_length()
-        self.n_rows, self.n_nodes = n_rows, 0
+        self.n_rows, self.n_nodes, self.depth = n_rows, 0, 0
         self.jobs = np.zeros(1, JOB)
         self.job = self.jobs[0]
         self.buffers: dict[str, np.ndarray] = {}
@@ -64,6 +64,7 @@ class Grower:
             "n_planes": n_planes,
             "plane_size": plane_size,
             "is_sparse": bool(table.sparse_buffers),
+            "is_plain": weight is None and signs is None and not limits.l2,
             "n_slots": n_slots,
             "max_batch": max_batch,
             "max_pieces": max_pieces,
@@ -111,7 +112,7 @@ class Grower:
         }
         self._allocate(sizes)
         self.buffers["gains"][:] = -1
-        self._node_bytes = self.buffers["nodes"].view(np.uint8)
+        self._node_bytes = self.buffers["nodes"].view(np.uint8).data
         self.buffers["signals"][:] = 0
         self.helpers = self.pools = None
         if n_workers > 1:
@@ -131,7 +132,7 @@ class Grower:
         if rows is not None:
             self._attach("bag", rows)
         n_bag = self.n_rows if rows is None else len(rows)
-        self.n_nodes = grow(self.jobs, self._hand_over(target), n_bag, seed, purity)
+        self.n_nodes, self.depth = grow(self.jobs, self._hand_over(target), n_bag, seed, purity)
         if self.pools:
             self.pools.start()
 
@@ -179,7 +180,7 @@ class Grower:
         """The nodes and the depth of the last tree."""
         if self.pools:
             self.pools.enforce()
-        return self._node_bytes[: self.n_nodes * NODE.itemsize].tobytes(), int(self.job["depth"])
+        return self._node_bytes[: self.n_nodes * NODE.itemsize].tobytes(), self.depth
 
     def add_to(self, out: np.ndarray, step: float) -> None:
         """Add `step` times the last tree's predictions to `out`, on the rows that it was grown on."""

@@ -233,8 +233,8 @@ def _finish(job: Job) -> None:
 
 
 @kernel(array(JOB, written=True), array("f8"), int64, int64, float64)
-def grow(jobs: np.ndarray, targets: np.ndarray, n_bag: int, seed: int, purity: float) -> int:
-    """Grow a tree on the first `n_bag` rows of the bag, or on all if there are that many. Return its node count."""
+def grow(jobs: np.ndarray, targets: np.ndarray, n_bag: int, seed: int, purity: float) -> tuple[int, int]:
+    """Grow a tree on the first `n_bag` rows of the bag, or on all if that many. Return its node count and depth."""
     job = jobs[0]
     job.values, job.n_bag, job.seed, job.purity = targets.ctypes.data, n_bag, seed, purity
     _start(job)
@@ -245,4 +245,4 @@ def grow(jobs: np.ndarray, targets: np.ndarray, n_bag: int, seed: int, purity: f
         _settle(job, n_shares)
         n_rows = _next_batch(job)
     _finish(job)
-    return job.n_nodes
+    return job.n_nodes, job.depth

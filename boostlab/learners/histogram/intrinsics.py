@@ -96,17 +96,26 @@ def add_rows(
 
 @intrinsic
 def scan_block(
-    _: Context, sums: Type, weights: Type, signs: Type, height: Type, blanks: Type, whole: Type, real: Type, out: Type
+    _: Context,
+    sums: Type,
+    weights: Type,
+    signs: Type,
+    height: Type,
+    blanks: Type,
+    plain: Type,
+    whole: Type,
+    real: Type,
+    out: Type,
 ) -> Definition:
     """Find the best cut of eight features at once, and write their scores and cuts to the two pointers in `out`.
 
     With G and W the sums to the left of a cut, its score is (G - slope W - offset)² / ((W + l2) (weight - W + l2)).
     A feature scores -1 if no cut leaves enough rows on both sides, and the higher mean on the side that its sign asks
-    for. `blanks` is 1 to count blanks as left.
+    for. `blanks` is 1 to count blanks as left. If `plain`, there are no weights, penalty or signs to allow for.
     """
 
     def codegen(context: BaseContext, builder: ir.IRBuilder, signature: Signature, args: Values) -> None:
-        sums, weights, signs, height, blanks, whole, real, out = args
+        sums, weights, signs, height, blanks, plain, whole, real, out = args
         bits, count_mask, weight_mask, fewest, most = (
             _spread(builder, x) for x in cgutils.unpack_tuple(builder, whole)
         )
@@ -127,27 +136,38 @@ def scan_block(
         keep = _spread(builder, builder.neg(blanks))
         left_sums, left_weights = (variable(builder.and_(line(plane, WHOLE(0)), keep)) for plane in (sums, weights))
         best, bar, cut = variable(NO_SCORE), variable(NO_SCORE), variable(WHOLES(None))
-        with cgutils.for_range(builder, height, start=WHOLE(1)) as loop:
-            packed = advance(left_sums, sums, loop.index)
+
+        def try_cut(code: ir.Value, is_plain: bool) -> None:
+            packed = advance(left_sums, sums, code)
             count = builder.and_(packed, count_mask)
             G = _to_real(builder, builder.ashr(packed, bits))
-            W = _to_real(builder, builder.and_(advance(left_weights, weights, loop.index), weight_mask))
-            excess = builder.fsub(builder.fsub(G, offset), builder.fmul(slope, W))
-            balance = builder.fmul(builder.fadd(W, l2), builder.fadd(builder.fsub(weight, W), l2))
-            score = builder.fdiv(builder.fmul(excess, excess), balance)
+            W = _to_real(
+                builder, count if is_plain else builder.and_(advance(left_weights, weights, code), weight_mask)
+            )
+            sides = W, builder.fsub(weight, W)
+            if not is_plain:
+                G, sides = builder.fsub(G, offset), (builder.fadd(sides[0], l2), builder.fadd(sides[1], l2))
+            excess = builder.fsub(G, builder.fmul(slope, W))
+            score = builder.fdiv(builder.fmul(excess, excess), builder.fmul(*sides))
             allowed = builder.and_(builder.icmp_signed(">=", count, fewest), builder.icmp_signed("<=", count, most))
-            allowed = builder.and_(allowed, builder.fcmp_ordered("<=", builder.fmul(sign, excess), REALS(None)))
+            if not is_plain:
+                allowed = builder.and_(allowed, builder.fcmp_ordered("<=", builder.fmul(sign, excess), REALS(None)))
             better = builder.and_(allowed, builder.fcmp_ordered(">", score, builder.load(bar)))
             # Every allowed cut raises the bar, so that no step has to wait for the last one's verdict.
             raised = builder.fadd(builder.fmul(score, REALS([TIE] * LANES)), noise)
             builder.store(_larger(builder, builder.select(allowed, raised, NO_SCORE), builder.load(bar)), bar)
-            for kept, value in ((best, score), (cut, _spread(builder, loop.index))):
+            for kept, value in ((best, score), (cut, _spread(builder, code))):
                 builder.store(builder.select(better, value, builder.load(kept)), kept)
+
+        with builder.if_else(plain) as branches:
+            for branch, is_plain in zip(branches, (True, False), strict=True):
+                with branch, cgutils.for_range(builder, height, start=WHOLE(1)) as loop:
+                    try_cut(loop.index, is_plain)
         for kept, pointer in zip((best, cut), cgutils.unpack_tuple(builder, out), strict=True):
             value = builder.load(kept)
             builder.store(value, builder.bitcast(pointer, value.type.as_pointer()), align=8)
 
-    return types.void(sums, weights, signs, types.int64, types.int64, whole, real, out), codegen
+    return types.void(sums, weights, signs, types.int64, types.int64, types.boolean, whole, real, out), codegen
 
 
 @intrinsic

@@ -104,7 +104,7 @@ BUFFERS: dict[str, np.dtype] = {
 JOB = _record(
     whole=" ".join(BUFFERS)
     + " n_rows n_features n_blocks n_shards shard_size n_planes plane_size is_sparse n_slots max_batch max_pieces"
-    + " n_workers count_bits max_depth min_rows max_features sweep give_way"
+    + " n_workers is_plain count_bits max_depth min_rows max_features sweep give_way"
     + " n_bag seed n_nodes depth n_stack n_batch n_free fresh task n_shares",
     real="l2 purity resolution root_scale root_weight_scale first second",
 )

@@ -53,7 +53,7 @@ def choose_split(job: Job, index: int) -> float:
             )
         for side in range(1 + has_blanks_at(job, block)[0]):
             out = (gains_at(job, side * width + block * LANES), cuts_at(job, side * width + block * LANES))
-            scan_block(sums, weights, signs_at(job, block * LANES), height, side, whole, real, out)
+            scan_block(sums, weights, signs_at(job, block * LANES), height, side, job.is_plain != 0, whole, real, out)
 
     score = _choose_feature(job, slot, noise)
     mean = G / W + centre
