@@ -110,7 +110,8 @@ class TableEncoder(BaseEstimator):  # without TransformerMixin, so that no globa
         if splitter is not None and splitter.kind == "grouped":
             residuals = None if y is None else np.asarray(y, dtype=float)
             self.plans_ = dict.fromkeys(group_labels(frame, splitter.units, residuals), _Label())
-        kinds = {j: column_kind(frame.iloc[:, j]) for j in unplain_positions(frame) if j not in self.plans_}
+        unplain = [] if is_plain(X) else unplain_positions(frame)  # an array answers quicker than its frame
+        kinds = {j: column_kind(frame.iloc[:, j]) for j in unplain if j not in self.plans_}
         needs_y = y is not None and set(kinds.values()) - {"number"}
         evidence = Evidence.of(y, sample_weight, splitter, curvature) if needs_y else None
         for j, kind in kinds.items():
@@ -122,14 +123,14 @@ class TableEncoder(BaseEstimator):  # without TransformerMixin, so that no globa
         self._lay_out(frame.columns)
         if self.plans_:
             check_cells(len(frame), len(self.kinds_), "Encoding the text columns", "Use a tree, or drop some of them.")
-        values = self._numbers(frame)
+        values = self._numbers(frame, not unplain)
         for j, effects in out_of_fold.items():
             values[:, self.starts_[j] : self.starts_[j] + effects.shape[1]] = effects
         self._measure(values)
         return self._finish(values)
 
     def transform(self, X: Inputs) -> Encoded:
-        return X if self._keeps_sparse(X) and not self.plans_ else self._finish(self._numbers(as_frame(X)))
+        return X if self._keeps_sparse(X) and not self.plans_ else self._finish(self._numbers(as_frame(X), is_plain(X)))
 
     def derive(self, inputs: Sequence[Feature]) -> list[Feature]:
         features = []
@@ -157,10 +158,10 @@ class TableEncoder(BaseEstimator):  # without TransformerMixin, so that no globa
             self.kinds_[self.starts_[j] : self.starts_[j] + widths[j]] = plan.kinds
         self.blank_ = np.zeros(0, dtype=int)
 
-    def _numbers(self, frame: pd.DataFrame) -> Array:
+    def _numbers(self, frame: pd.DataFrame, plain: bool) -> Array:
         if frame.shape[1] != self.n_features_in_:
             raise ValueError(f"X has {frame.shape[1]} columns, but there were {self.n_features_in_} in training.")
-        values = frame.to_numpy(dtype=float) if not self.plans_ and is_plain(frame) else self._column_by_column(frame)
+        values = frame.to_numpy(dtype=float) if plain and not self.plans_ else self._column_by_column(frame)
         with np.errstate(all="ignore"):
             suspect = not np.isfinite(values.sum())
         if suspect and np.isinf(values).any():
