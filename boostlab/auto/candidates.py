@@ -9,7 +9,7 @@ import numpy as np
 from boostlab.aliases import Array, Rows
 from boostlab.auto.curves import fit_curves
 from boostlab.auto.problem import Problem
-from boostlab.auto.screening import few_directions
+from boostlab.auto.screening import clear_components
 from boostlab.evaluation.batches import Batch, Booster, Target, held_out_path
 from boostlab.jobs import pulse
 from boostlab.learners.process.model import fit_processes
@@ -77,15 +77,14 @@ class Process(Candidate):
 
     def fit(self, problem: Problem) -> Iterator[Fit]:
         rows, columns = _some_rows(problem), _useful_columns(problem)
-        # A trend in too many columns passes through every training row, and would be trusted too far.
-        directions = None if problem.screened is None else few_directions(problem.X, columns, problem.seed)
+        components = None if problem.screened is None else clear_components(problem.X, problem.seed)
         for Y, weight in problem.least_squares:
             fits = fit_processes(
                 problem.X[rows],
                 Y[rows],
                 None if weight is None else weight[rows],
                 columns=columns,
-                directions=directions,
+                components=components,
                 groups=None if problem.groups is None else problem.groups[rows],
                 robust=not problem.has_link,  # rare events look like outliers, but they are all the evidence
                 effort=problem.effort,

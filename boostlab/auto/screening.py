@@ -37,13 +37,12 @@ def screen(X: Array, targets: list[Target]) -> Screen:
     return Screen(np.argsort(places, kind="stable"), len(clear))
 
 
-def few_directions(X: Array, columns: Array, seed: int) -> Array:
-    """A matrix that takes standardised X to these columns and to its principal components that stand out from noise."""
+def clear_components(X: Array, seed: int) -> Array:
+    """A matrix that takes standardised X to those of its principal components that stand out from noise."""
     n_rows, n_columns = X.shape
     _, sizes, axes = randomized_svd(X - X.mean(axis=0), min(MOST_COMPONENTS, n_rows), n_iter=2, random_state=seed)
     is_clear = sizes > np.sqrt(n_rows) + np.sqrt(n_columns)  # the largest that unrelated columns would give
-    components = axes[is_clear].T * np.sqrt(n_rows) / sizes[is_clear]
-    return np.column_stack([np.arange(n_columns)[:, None] == columns, components])
+    return np.asarray(axes[is_clear].T * np.sqrt(n_rows) / sizes[is_clear])
 
 
 def _descent(target: Target) -> Array:

@@ -31,3 +31,10 @@ def test_auto_on_more_columns_than_rows():
     truth = 2 * X[:, 123] + X[:, 321] ** 2
     model = BoostedRegressorCV(cv=3, random_state=0).fit(X[:150], (truth + 0.3 * e)[:150])
     assert np.abs(model.predict(X[150:]) - truth[150:]).mean() < 0.2
+
+
+def test_auto_on_many_noisy_mixtures_of_a_few_causes():
+    (X, e), (causes, _) = noise(650, 400), noise(650, 4, seed=1)
+    X, truth = 2 * X + causes @ noise(4, 400, seed=2)[0], causes[:, 0] + causes[:, 1] ** 2
+    model = BoostedRegressorCV(cv=3, random_state=0).fit(X[:150], (truth + 0.3 * e)[:150])
+    assert np.abs(model.predict(X[150:]) - truth[150:]).mean() < 0.45  # the best line leaves about 1

@@ -13,21 +13,27 @@ from boostlab.learners.trend import Trend, fit_trends
 
 EXACT_ROWS = 6000  # its matrix takes 290 MB
 TUNING_ROWS = 2400
-MOST_TRENDS = 8
+MOST_TRENDS, MOST_BENDS = 8, 2
 WILD = 20  # a residual this many times the 90th percentile is cut to that size
 
 
 class Inputs:
-    """The chosen columns, and each target's linear trend in all the columns, or in `directions` among them.
+    """The chosen columns, and each target's linear trend in all the columns.
 
     The trends give the kernels a few oblique directions, and let one target borrow what another has found.
+    In a very wide table a trend would pass through every training row and be trusted too far. There it keeps to the
+    chosen columns and the principal `components`, among which the directions that bend the most are added.
     """
 
-    def __init__(self, X: Array, Y: Array, weight: Array | None, columns: Array, directions: Array | None) -> None:
-        self.columns, seen = columns, X if directions is None else X @ directions
-        self.trends = fit_trends(seen, Y[:, :MOST_TRENDS], weight, least_penalty=1.0) if seen.shape[1] > 1 else []
-        if directions is not None:
-            self.trends = [Trend(directions @ each.coef_, each.intercept) for each in self.trends]
+    def __init__(self, X: Array, Y: Array, weight: Array | None, columns: Array, components: Array | None) -> None:
+        self.columns, Y = columns, Y[:, :MOST_TRENDS]
+        if components is None:
+            self.trends = fit_trends(X, Y, weight, least_penalty=1.0) if X.shape[1] > 1 else []
+        else:
+            directions = np.column_stack([np.arange(X.shape[1])[:, None] == columns, components])
+            trends = fit_trends(X @ directions, Y, weight, least_penalty=1.0)
+            self.trends = [Trend(directions @ each.coef_, each.intercept) for each in trends]
+            self.trends += [Trend(components @ each, 0.0) for each in _bends(X @ components, Y)]
         self.training = self._table(X)
         self.views = Views(self.training.astype(float))
 
@@ -39,6 +45,16 @@ class Inputs:
 
     def anchored(self, rows: Array) -> Points:
         return self.views(self.training[rows])
+
+
+def _bends(Z: Array, Y: Array) -> Array:
+    """The principal Hessian directions (Li, 1992) among uncorrelated columns of unit size, a row for each."""
+    if not Z.shape[1]:
+        return np.zeros((0, 0))
+    Z = Z - Z.mean(axis=0)
+    left = Y - Z @ np.linalg.lstsq(Z, Y, rcond=None)[0]
+    hessians = np.vstack([(Z.T * each) @ Z for each in left.T])
+    return np.asarray(np.linalg.svd(hessians, full_matrices=False)[2][:MOST_BENDS])
 
 
 @dataclass(frozen=True)
@@ -66,7 +82,7 @@ def fit_processes(
     weight: Array | None,
     *,
     columns: Array,
-    directions: Array | None,
+    components: Array | None,
     groups: Array | None,
     robust: bool,
     effort: float,
@@ -82,7 +98,7 @@ def fit_processes(
     centres = np.average(clipped, axis=0, weights=weight)
     units = np.sqrt(np.average((clipped - centres) ** 2, axis=0, weights=weight))
     standard = (clipped - centres) / np.where(units > 0, units, 1.0)
-    inputs = Inputs(X, standard, weight, columns, directions)
+    inputs = Inputs(X, standard, weight, columns, components)
     rows = Rows(inputs.views(inputs.training), np.ones(len(X)) if weight is None else weight, groups)
     covariances = likeliest(rows, standard, round(TUNING_ROWS * effort), rng, pulse)
     order = rng.permutation(len(X)).astype(np.int32)
