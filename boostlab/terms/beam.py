@@ -33,8 +33,8 @@ class Beam:
                 kept.append(fit)
         return kept
 
-    def search(self, advance: Callable[[int], None]) -> list[Fit]:
-        """`advance` is told of each expansion, and called with 0 in between."""
+    def search(self, is_promising: Callable[[Fit], bool], advance: Callable[[int], None]) -> list[Fit]:
+        """It ends at once if no first term is promising. `advance` is called with 1 for each expansion, or with 0."""
         idle = 0
         while len(self.expanded) < MOST_EXPANSIONS and idle < _PATIENCE and (fit := self._next()):
             before = self.best
@@ -43,6 +43,8 @@ class Beam:
                 pass
             idle = 0 if self.best.score < before.score - 1 else idle + 1
             advance(1)
+            if fit is self.fitter.base and not any(map(is_promising, self.fits[:_MOST_FITTED])):
+                break
         advance(MOST_EXPANSIONS - len(self.expanded))
         return self.fits
 

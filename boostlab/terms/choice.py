@@ -11,6 +11,7 @@ from boostlab.terms.fits import Fit, Fitter, refit
 
 MOST_FINALISTS = 12
 _RIVALS = 6
+_PROMISING = 0.7  # of its cost
 _DOUBT = 2.0  # the χ² that one more term must bring beyond its cost
 
 
@@ -42,6 +43,7 @@ class Judge:
         self.folds = [(fitter.rows.take(train), fitter.rows.take(test), train) for train, test in folds.pairs]
         self.tested = fitter.rows.take(folds.tested)
         self.clusters = np.unique(np.concatenate(folds.clusters()), return_inverse=True)[1]
+        self.times = folds.splitter.units[folds.tested] if folds.splitter.kind == "ordered" else None
 
     def test(self, fit: Fit, advance: Callable[[int], None]) -> Finalist:
         rates = []
@@ -49,7 +51,14 @@ class Judge:
             values = refit(train.curve(fit.law, fit.rate[positions]), train.objective, np.array(fit.law.values))
             rates.append(test.predict(fit.law.at(values)))
             advance(0)
-        rate = np.concatenate(rates)
+        return self._finalist(fit, np.concatenate(rates))
+
+    def is_promising(self, fit: Fit) -> bool:
+        """Whether it comes near to earning its place with constants that have seen the test rows."""
+        rival, base = (self._finalist(each, self.tested.predict(each.law)) for each in (fit, self.fitter.base))
+        return self.evidence(rival, base) > _PROMISING * fit.cost
+
+    def _finalist(self, fit: Fit, rate: Array) -> Finalist:
         return Finalist(fit, rate, float(np.nan_to_num(self.tested.deviance(rate).sum(), nan=np.inf, posinf=np.inf)))
 
     def mean_loss(self, finalist: Finalist) -> float:
@@ -75,14 +84,23 @@ class Judge:
         objective, loss = self.tested.objective, self.tested.objective.loss
         raw, other = (loss.raw(objective.expected(each.rate)) for each in (rival, leader))
         # The gain is a part that any change of this size brings, and a part that is linear in each row's noise.
-        factor = 2.0 if objective.has_link else loss.gradient_factor
-        noise = np.bincount(
-            self.clusters, factor * objective.weight * loss.pseudo_residual(objective.y, raw) * (raw - other)
+        residual = objective.weight * loss.pseudo_residual(objective.y, raw)
+        noise = np.bincount(self.clusters, residual * (raw - other)) * (
+            2 if objective.has_link else loss.gradient_factor
         )
         sandwich = noise @ noise / (4 * max(gain - noise.sum(), gain / 4))
-        dispersion = max(sandwich, self.tested.dispersion(rival.rate), self.fitter.floor / len(self.tested))
+        pooled = self.tested.dispersion(rival.rate) * self._persistence(residual)
+        dispersion = max(sandwich, pooled, self.fitter.floor / len(self.tested))
         # A change that rests on a few rows or groups measures its own noise poorly, as in Student's t.
         shares = np.bincount(self.clusters, objective.weight * loss.curvature(objective.y, raw) * (raw - other) ** 2)
         shares /= shares.max()
         dof = min(len(noise) - 1 or 1, 2 * shares.sum() ** 2 / (shares @ shares))
         return float(dof * np.log1p(gain / dispersion / dof))
+
+    def _persistence(self, residual: Array) -> float:
+        """By how much the likeness of neighbours in time multiplies the variance of a slow change."""
+        if self.times is None:
+            return 1.0
+        series = np.bincount(self.times, residual)
+        correlation = np.clip(np.nan_to_num(series[1:] @ series[:-1] / (series @ series)), 0, 0.9)
+        return float((1 + correlation) / (1 - correlation))

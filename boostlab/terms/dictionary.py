@@ -16,7 +16,7 @@ _IN_SHAPES = 3  # columns
 _IN_PRODUCTS = 5
 _BINS = 12
 _FAINT = 4.0  # a column whose strength is below this is tried only if it is the strongest
-_DEAREST_SHAPE = 12.0  # its cost and that of its argument, beyond a plain column's
+_DEAREST_SHAPE = 13.0  # its cost and that of its argument, beyond a plain column's
 _KEPT_CELLS = 20_000_000  # blocks are kept for the next formula up to this size
 
 
@@ -65,12 +65,12 @@ class Dictionary:
 
     def products(self, columns: Sequence[Variable], dearest: float) -> list[Monomial]:
         """Products of two atoms, up to a cost beyond that of their columns."""
-        pairs = []
-        for a, b in combinations(columns, 2):
-            for left, right in product(self._powers_of(a), self._powers_of(b)):
-                if left.cost + right.cost - a.cost - b.cost <= dearest:
-                    pairs.append(left * right)
-        return pairs
+        return [
+            each
+            for a, b in combinations(columns, 2)
+            for left, right in product(self._powers_of(a), self._powers_of(b))
+            if (each := left * right).cost - a.cost - b.cost <= dearest + 1e-9
+        ]
 
     def monomials(self, columns: Sequence[Variable]) -> list[Block]:
         """The block of plain terms, which carriers then multiply."""
@@ -96,11 +96,11 @@ class Dictionary:
         names = frozenset().union(*(column.columns for column in group))
         least = max(column.cost for column in group)
         plain = self._plain(group[0]) if len(group) == 1 else None
-        arguments = [power_of(part) for part in self.parts if part.columns == names]
+        arguments = [power_of(part) for part in self.parts if part.columns == names and not part.is_function]
         if len(group) > 1:
             arguments += self.products(group, 3.5) + [power_of(each) for each in sums_of(group)][:1]
             for part, (own, other) in product(self.parts, permutations(group)):
-                if part.columns == own.columns:
+                if part.columns == own.columns and not part.is_function:
                     arguments += [
                         power_of(part) * each for each in self._powers_of(other) if each.cost <= other.cost + 2
                     ]

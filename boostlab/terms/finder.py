@@ -82,9 +82,9 @@ class Finder:
         if splitter.n_units < _FEWEST_UNITS:
             return [Rival(self._formula(self.law), [], np.nan, 0.0)]
         fitter = Fitter(self.rows, self.law)
-        laws = self._search(max_terms, splitter.seed, advance) if self.usable and max_terms else []
-        fits = [fitter.base, *filter(None, (fitter.fit(law, self.rows.predict(law)) for law in laws))]
         judge = Judge(fitter, self._folds(splitter))
+        laws = self._search(judge, max_terms, splitter.seed, advance) if self.usable and max_terms else []
+        fits = [fitter.base, *filter(None, (fitter.fit(law, self.rows.predict(law)) for law in laws))]
         tested = []
         for fit in fits:
             tested.append(judge.test(fit, advance))
@@ -100,7 +100,7 @@ class Finder:
             if (formula := formulas[finalist])
         ]
 
-    def _search(self, max_terms: int, seed: int, advance: Callable[[int], None]) -> list[Law]:
+    def _search(self, judge: Judge, max_terms: int, seed: int, advance: Callable[[int], None]) -> list[Law]:
         """The finalists, from a sample of the rows if they are very many."""
         rng = np.random.default_rng(seed)
         rows = self.rows.take(np.sort(rng.permutation(len(self.rows))[:_SEARCHED_ROWS]))
@@ -114,7 +114,7 @@ class Finder:
         read = frozenset(parse(self.law.text).names) & frozenset(columns)
         parts = parts_of_base(self.law.text, rows.columns, dict(zip(self.law.constants, self.law.values, strict=True)))
         dictionary = Dictionary(column_variables(columns, read), parts, read, screened)
-        fits = Beam(fitter, dictionary, chance, max_terms).search(advance)
+        fits = Beam(fitter, dictionary, chance, max_terms).search(judge.is_promising, advance)
         return [fit.law for fit in finalists(fits, fitter.base)]
 
     def _folds(self, splitter: Splitter) -> Folds:

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
+from functools import lru_cache
 from typing import Self
 
 import numpy as np
@@ -40,7 +41,7 @@ class Rows:
     def curve(self, law: Law, rate: Array | None = None) -> Curve:
         """The least-squares problem that stands for the loss near the predictions `rate`."""
         expression, objective = parse(law.text), self.objective
-        constants = Constants.of(expression.root, law.constants, law.base.bounds)
+        constants = _constants(law.text, tuple(law.constants), tuple(law.base.bounds.items()))
         columns = {name: self.columns[name] for name in expression.names if name not in constants.names}
         root_weight = objective.root_weight(rate, smoothing=1.0)
         return Curve(expression.root, constants, columns, objective.y / objective.exposure, root_weight)
@@ -66,6 +67,12 @@ class Rows:
         variance = objective.loss.variance(expected)
         floor = 0.01 * variance.mean() * (objective.y == 0).any()  # one event where none was expected would swamp it
         return float(np.mean(objective.weight * (objective.y - expected) ** 2 / np.maximum(variance, floor)))
+
+
+@lru_cache(maxsize=64)
+def _constants(text: str, names: tuple[str, ...], bounds: tuple[tuple[str, tuple[float, float]], ...]) -> Constants:
+    """Finding the linear ones takes about as long as a fit, and every fold asks again."""
+    return Constants.of(parse(text).root, names, dict(bounds))
 
 
 @dataclass(frozen=True, eq=False)

@@ -57,6 +57,10 @@ class Term:
         """Its description length, beyond that of its constants."""
         return self.place_cost + sum(piece.shape.cost + piece.argument.cost for piece in self.pieces)
 
+    def has_room_for(self, piece: Piece) -> bool:
+        """A term stays short: it takes a second shape only of the same argument, as a wave that dies away does."""
+        return piece.shape is ITSELF or all(each.argument.text == piece.argument.text for each in self.pieces[1:])
+
     def times(self, pieces: tuple[Piece, ...]) -> Self:
         """An added term with more factors. A plain product joins the one after its coefficient."""
         first, *others = self.pieces

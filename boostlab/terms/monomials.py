@@ -14,9 +14,9 @@ from math import prod
 import numpy as np
 
 from boostlab.aliases import Array, Rows
-from boostlab.formula.expression import bracketed, inner_parts, parse, quote
-from boostlab.formula.operations import FUNCTIONS, Value
-from boostlab.formula.tree import Call
+from boostlab.formula.expression import added_parts, bracketed, inner_parts, parse, quote
+from boostlab.formula.operations import FUNCTIONS, Operation, Value
+from boostlab.formula.tree import Call, Name, Number
 
 POWERS = {1: 0.0, 2: 1.5, -1: 2.0, 3: 3.5, 0.5: 3.5, -2: 3.5, 4: 4.5}  # with their costs
 POWERS |= {-0.5: 5.0, 1.5: 5.5, -3: 6.0, -4: 6.0, -1.5: 7.0, 1 / 3: 7.0, 2 / 3: 7.5, 5: 7.5, 6: 7.5, -6: 7.5}
@@ -67,6 +67,8 @@ class Monomial:
 
     @cached_property
     def cost(self) -> float:
+        if len(self.powers) > 1 and all(abs(power) == 2 for _, power in self.powers):  # one square, as in (v/c)^2
+            return Monomial(tuple((variable, power / 2) for variable, power in self.powers)).cost + POWERS[2]
         return sum(variable.cost + POWERS.get(power, _RARE_POWER) for variable, power in self.powers)
 
     @cached_property
@@ -127,6 +129,8 @@ def functions_of(variable: Variable) -> Iterator[Variable]:
         texts["log(1 + {})"] = 7.0
     if low >= 0 and high <= 1:
         texts["(1 - {})"] = 4.0
+    if not np.any(variable.levels % 1) and np.any(variable.levels % 2) and not np.all(variable.levels % 2):
+        texts["({} % 2)"] = 6.0
     if max(-low, high) < 7:
         texts |= {"sin({})": 6.0, "cos({})": 6.0}
     elif 20 < max(-low, high) <= 360:
@@ -160,7 +164,11 @@ def sums_of(variables: Sequence[Variable]) -> Iterator[Variable]:
 def parts_of_base(text: str, columns: Mapping[str, Value], constants: Mapping[str, float]) -> list[Variable]:
     """The expressions within the base, such as ``T - 290``, as a missing term often holds one again."""
     parts: list[Variable] = []
-    for part in sorted((each for each in inner_parts(text) if len(each) <= _LONGEST_PART), key=len):
+    inner = sorted((each for each in inner_parts(text) if len(each) <= _LONGEST_PART), key=len)
+    costs = dict.fromkeys(inner, 3.5) | {
+        each: 6.0 for part in inner for each in _differences_of_powers(part, constants)
+    }
+    for part, cost in costs.items():
         expression = parse(part)
         values = np.asarray(expression.evaluate({**columns, **constants}), dtype=float)
         read = frozenset(name for name in expression.names if np.ndim(columns.get(name, 0.0)))
@@ -170,8 +178,18 @@ def parts_of_base(text: str, columns: Mapping[str, Value], constants: Mapping[st
         common = [power for power, cost in POWERS.items() if cost < 5 or not is_fixed]
         known = [np.power(columns[name], power) for name in read for power in common] + [each.values for each in parts]
         if not any(_is_alike(values, other, is_fixed) for other in known):
-            parts.append(Variable(_as_atom(part), values, read, 3.5, is_fixed))
+            parts.append(Variable(_as_atom(part), values, read, cost, is_fixed, is_function=part not in inner))
     return parts
+
+
+def _differences_of_powers(text: str, constants: Collection[str]) -> list[str]:
+    """Where the base has ``T - 290``, a term such as ``T^4 - 290^4`` vanishes in the same place."""
+    match parse(text).root:
+        case Call(Operation("-"), (Name() | Number(), Name() | Number()) as pair):
+            if not any(name in constants for side in pair for name in side.names):
+                (_, left), (_, right) = added_parts(text)
+                return [f"{left}^{power} - {right}^{power}" for power in (2, 3, 4)]
+    return []
 
 
 def _is_alike(values: Array, other: Array, is_fixed: bool) -> bool:

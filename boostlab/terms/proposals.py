@@ -15,7 +15,7 @@ from boostlab.terms.dictionary import Dictionary
 from boostlab.terms.fits import Fit, Fitter
 from boostlab.terms.law import Law, Piece, Role, Scope, Term
 from boostlab.terms.monomials import ONE, Monomial, power_of
-from boostlab.terms.screening import Block, Linearised, Screened
+from boostlab.terms.screening import Block, Linearised, Multiplied, Screened
 from boostlab.terms.shapes import ADDED, FACTORS, ITSELF, LOCATED, LOCATED_FACTORS, MULTIPLE, POWER, Shape
 
 _TERM = 2.0  # what any term costs
@@ -181,14 +181,15 @@ class Proposer:
         dictionary = self.dictionary
         blocks = dictionary.monomials(self.more) + dictionary.shapes(FACTORS, self.few)
         blocks += dictionary.located(LOCATED_FACTORS, self.few, self.signal * self.fit.rate)
-        for part in parts:
-            costs = np.array([_TERM + part.cost])
-            for block in blocks:
-                screened = self.linear.multiply(block, part.values, part.slopes)
+        regressions = [Multiplied(self.linear, part.values, part.slopes) for part in parts]
+        for block in blocks:
+            products = block.products()
+            for part, regression in zip(parts, regressions, strict=True):
+                screened, costs = regression.screen(block, products), np.array([_TERM + part.cost])
                 yield from self._best(block, screened, costs, 0, partial(self._multiplied, part))
 
     def _multiplied(self, part: Part, piece: Piece, column: int, coefficient: float) -> list[Law]:
-        if not piece.argument.powers:
+        if not piece.argument.powers or (isinstance(part.place, Term) and not part.place.has_room_for(piece)):
             return []
         choices = [(piece,)] if part.has_scale else [(piece,), (Piece(MULTIPLE, ONE, (coefficient,)), piece)]
         return [self.law.times(part.place, pieces, _TERM + part.cost) for pieces in choices]
@@ -243,10 +244,12 @@ def _varied(proposals: Sequence[Proposal]) -> list[Proposal]:
     counts: Counter[Shape] = Counter()
     cheapest = np.inf
     for proposal in proposals:
+        # A shape with a guard may yet be refused, so it cannot stand in for another.
+        alike = (other for other in kept if other.shape is proposal.shape or other.shape.guard == "1")
         has_room = counts[proposal.shape] < (_OF_MONOMIALS if proposal.shape in (ITSELF, MULTIPLE) else _OF_ONE_SHAPE)
         if proposal.cost < cheapest:
             kept.append(replace(proposal, is_simplest=True))
-        elif proposal.is_due or (has_room and all(abs(proposal.left / other.left - 1) > 1e-6 for other in kept)):
+        elif proposal.is_due or (has_room and all(abs(proposal.left / other.left - 1) > 1e-6 for other in alike)):
             kept.append(proposal)
         else:
             continue

@@ -31,6 +31,10 @@ class Block:
     def costs(self) -> Array:
         return np.array([shape.cost + argument.cost for shape, argument in self.kinds])
 
+    def products(self) -> dict[tuple[int, int], Array]:
+        """Of each pair among the values and the derivatives."""
+        return {(i, j): self.rows[i] * self.rows[j] for i in range(len(self.rows)) for j in range(i + 1)}
+
     def piece(self, point: int, steps: Array) -> Piece:
         values = self.starts[:, point] + steps * self.lengths[0, point] / self.lengths[1:, point]
         shape, argument = self.kinds[self.kind[point]]
@@ -109,18 +113,17 @@ class Linearised:
         )
         shared, moments, squares = products[..., :-1], products[..., -1], (carriers**2).T
         gram = np.empty((size, *moments.shape))
-        for i in range(size):
-            for j in range(i + 1):
-                whole = (block.rows[i] * block.rows[j]) @ squares
-                whole = whole * (1 + _RIDGE) + 1e-300 if i == j else whole
-                gram[i, j] = gram[j, i] = whole - np.einsum("kcp,kcp->kc", shared[i], shared[j])
+        for (i, j), product in block.products().items():
+            whole = product @ squares
+            whole = whole * (1 + _RIDGE) + 1e-300 if i == j else whole
+            gram[i, j] = gram[j, i] = whole - np.einsum("kcp,kcp->kc", shared[i], shared[j])
         alone = moments[0] / gram[0, 0]
         solution = _solve(gram, moments)
         steps = solution[1:] / solution[0]
         is_trusted = (steps**2).sum(axis=0) < _TRUSTED**2
         gain = np.where(is_trusted, (solution * moments).sum(axis=0), alone * moments[0])
         steps = np.moveaxis(np.where(is_trusted, steps, 0.0), 0, -1)
-        return Screened(self._share(self.total - gain), steps, alone / block.lengths[0][:, None])
+        return Screened(self.share(self.total - gain), steps, alone / block.lengths[0][:, None])
 
     def add_pairs(self, terms: Array) -> tuple[Array, Array]:
         """For each pair of weighted `terms`, the share that would remain, and the coefficient of the first."""
@@ -129,50 +132,61 @@ class Linearised:
         squares = np.diag(gram) + _RIDGE * np.einsum("kn,kn->k", terms, terms)
         first = (moments[:, None] * squares - gram * moments) / (np.outer(squares, squares) - gram**2)
         gain = first * moments[:, None]
-        return self._share(self.total - gain - gain.T), first
+        return self.share(self.total - gain - gain.T), first
 
-    def multiply(self, block: Block, part: Array, slopes: Array) -> Screened:
-        """Multiplying a weighted `part` of the formula by each shape. It and its `slopes` span what can then change.
-
-        With G for the shape, the columns are ``outside + G * inside``, so their products are three matrix products.
-        """
-        inside = self.whitening @ slopes
-        outside = self.basis - inside
-        size = float(np.linalg.norm(part))
-        unit = part / size * np.sqrt(len(part))
-        inside = np.vstack([inside * np.sqrt(len(part)), unit, np.zeros_like(part)])
-        outside = np.vstack([outside, np.zeros_like(part), (self.residual + part) / size])
-        return self._regress(block, inside, outside, unit, size)
-
-    def _regress(self, block: Block, inside: Array, outside: Array, unit: Array, size: float) -> Screened:
-        """The last column on the others, and on `unit` times each of the shape's derivatives."""
-        shape, slopes = block.rows[0], block.rows[1:]
-        n_slopes, n_fixed = len(slopes), len(inside)
-        gram = np.empty((n_slopes + n_fixed, n_slopes + n_fixed, len(shape)))
-        mixed = _pairs(inside, outside) @ shape.T
-        gram[n_slopes:, n_slopes:] = _pairs(inside, inside) @ (shape * shape).T + mixed + mixed.swapaxes(0, 1)
-        gram[n_slopes:, n_slopes:] += (outside @ outside.T)[..., None]
-        for i, slope in enumerate(slopes):
-            gram[i, n_slopes:] = gram[n_slopes:, i] = (unit * inside) @ (slope * shape).T + (unit * outside) @ slope.T
-            for j in range(i + 1):
-                gram[i, j] = gram[j, i] = (slope * slopes[j]) @ unit**2
-        diagonal = np.arange(len(gram) - 1)
-        gram[diagonal, diagonal] = gram[diagonal, diagonal] * (1 + _RIDGE) + 1e-300
-        solution = _solve(gram[:-1, :-1], gram[:-1, -1])
-        left = (gram[-1, -1] - (solution * gram[:-1, -1]).sum(axis=0)) * size**2
-        scale = np.einsum("pk,kp->k", solution[n_slopes:], (shape * shape) @ (inside[:-1] * unit).T)
-        scale /= (shape * shape) @ unit**2
-        steps = solution[:n_slopes] / scale
-        is_trusted = (steps**2).sum(axis=0) < _TRUSTED**2
-        left, steps = np.where(is_trusted, left, self.total), np.where(is_trusted, steps, 0.0)
-        return Screened(self._share(left)[:, None], steps.T[:, None], (scale / block.lengths[0])[:, None])
-
-    def _share(self, left: Array) -> Array:
+    def share(self, left: Array) -> Array:
+        """Of the sum of squares. Far below zero, rounding has spoilt it."""
         return np.where(left > -1e-6 * self.total, np.maximum(left / self.total, 1e-12), np.inf)
 
 
-def _pairs(left: Array, right: Array) -> Array:
-    return left[:, None] * right
+class Multiplied:
+    """The regression that multiplies a part of the formula by a shape G, with a free scale.
+
+    Its columns are ``outside + G * inside``, and the last is the target. So their products with one another are matrix
+    products with G and its square.
+    """
+
+    def __init__(self, linear: Linearised, part: Array, slopes: Array) -> None:
+        """`part` is weighted, as are its `slopes` by each constant."""
+        self.linear, self.size, zero = linear, float(np.linalg.norm(part)), np.zeros_like(part)
+        turned, root_n = linear.whitening @ slopes, np.sqrt(len(part))
+        unit = part / self.size * root_n
+        inside = np.vstack([turned * root_n, unit, zero])
+        outside = np.vstack([linear.basis - turned, zero, (linear.residual + part) / self.size])
+        self.scale_at = len(turned)
+        self.upper = i, j = np.triu_indices(len(inside))
+        self.by_square, self.by_shape = inside[i] * inside[j], inside[i] * outside[j] + outside[i] * inside[j]
+        self.alone = (outside @ outside.T)[i, j, None]
+        self.inside, self.outside = unit * inside, unit * outside
+
+    def screen(self, block: Block, products: dict[tuple[int, int], Array]) -> Screened:
+        """`products` are the block's own, which serve every part."""
+        n_slopes = len(block.starts)
+        gram = self._gram(block, products)
+        with_part = self.inside[:-1] @ products[0, 0].T
+        solution = _solve(gram[:-1, :-1], gram[:-1, -1])
+        left = (gram[-1, -1] - (solution * gram[:-1, -1]).sum(axis=0)) * self.size**2
+        scale = (solution[n_slopes:] * with_part).sum(axis=0) / with_part[self.scale_at]
+        steps = solution[:n_slopes] / scale
+        is_trusted = (steps**2).sum(axis=0) < _TRUSTED**2
+        left, steps = np.where(is_trusted, left, self.linear.total), np.where(is_trusted, steps, 0.0)
+        coefficient = scale * np.sqrt(self.inside.shape[1]) / block.lengths[0]  # G has length 1, and `unit` √n
+        return Screened(self.linear.share(left)[:, None], steps.T[:, None], coefficient[:, None])
+
+    def _gram(self, block: Block, products: dict[tuple[int, int], Array]) -> Array:
+        """The shape's derivatives come first."""
+        n_slopes, size = len(block.starts), len(block.starts) + len(self.inside)
+        gram = np.empty((size, size, len(block.kind)))
+        i, j = (n_slopes + each for each in self.upper)
+        gram[i, j] = gram[j, i] = self.by_square @ products[0, 0].T + self.by_shape @ block.rows[0].T + self.alone
+        for k in range(n_slopes):
+            mixed = self.inside @ products[k + 1, 0].T + self.outside @ block.rows[k + 1].T
+            gram[k, n_slopes:] = gram[n_slopes:, k] = mixed
+            for other in range(k + 1):
+                gram[k, other] = gram[other, k] = products[k + 1, other + 1] @ self.inside[self.scale_at]
+        diagonal = np.arange(size - 1)
+        gram[diagonal, diagonal] = gram[diagonal, diagonal] * (1 + _RIDGE) + 1e-300
+        return gram
 
 
 def _solve(matrix: Array, vector: Array) -> Array:
