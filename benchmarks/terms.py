@@ -96,7 +96,12 @@ def real(field: Path | None) -> None:
     drop = "v*A - s*A^(2/3) - c*Z*(Z - 1)/A^(1/3) - a*(N - Z)^2/A"
     cases = {
         "nuclear": (nuclear.X, nuclear.y, Formula(drop, ["v", "s", "c", "a"]), None),
-        "concrete": (concrete.X, concrete.y, Formula("a/b^(water/cement)", ["a", "b"]), concrete.groups),
+        "concrete": (
+            concrete.X,
+            concrete.y,
+            Formula("a/b^(water/(cement + blast_furnace_slag + fly_ash))", ["a", "b"]),
+            concrete.groups,
+        ),
     }
     if field:
         yacht = pd.read_csv(field / "yacht.csv")

@@ -1,5 +1,6 @@
 """The search itself: lengthen the best few laws, shorten the best, and go round again."""
 
+from collections import Counter
 from collections.abc import Callable, Hashable, Iterable
 
 import numpy as np
@@ -8,11 +9,12 @@ from boostlab.aliases import Array
 from boostlab.terms.dictionary import Dictionary
 from boostlab.terms.fits import Fit, Fitter
 from boostlab.terms.law import Law
-from boostlab.terms.proposals import Proposer
+from boostlab.terms.proposals import Proposal, Proposer
 
 MOST_EXPANSIONS = 14
 _ALWAYS_FITTED = 4  # proposals for each law
-_MOST_FITTED = 16
+_QUOTA = 8
+_JUDGED_FIRST = 16  # of the first terms, for promise
 _MARGIN = 8.0  # further proposals are fitted if their score may come this close to the best
 _PATIENCE = 5  # expansions in a row that find nothing better
 
@@ -43,7 +45,7 @@ class Beam:
                 pass
             idle = 0 if self.best.score < before.score - 1 else idle + 1
             advance(1)
-            if fit is self.fitter.base and not any(map(is_promising, self.fits[:_MOST_FITTED])):
+            if fit is self.fitter.base and not any(map(is_promising, self.fits[:_JUDGED_FIRST])):
                 break
         advance(MOST_EXPANSIONS - len(self.expanded))
         return self.fits
@@ -73,15 +75,21 @@ class Beam:
 
     def _expand(self, fit: Fit, advance: Callable[[int], None]) -> None:
         self.expanded.append(fit)
-        is_first = fit is self.fitter.base
         proposals = Proposer(fit, self.fitter, self.dictionary, self.chance).proposals(self.max_terms)
-        n_fitted = 0
+        # More constants absorb more of the screen's own error, so each number of them has its own quota.
+        n_fitted: Counter[int] = Counter()
         for proposal in proposals:
-            is_hopeful = proposal.score < self.best.score + _MARGIN or (is_first and proposal.score < fit.score)
-            is_due = n_fitted < _ALWAYS_FITTED or (is_hopeful and n_fitted < _MOST_FITTED * (1 + is_first))
-            if is_due or proposal.is_due or (proposal.is_simplest and proposal.score < fit.score - _MARGIN):
-                n_fitted += self._fit(proposal.laws(), fit.rate)
+            if n_fitted.total() < _ALWAYS_FITTED or self._is_worth_a_fit(proposal, fit, n_fitted[proposal.n_constants]):
+                n_fitted[proposal.n_constants] += self._fit(proposal.laws(), fit.rate)
                 advance(0)
+
+    def _is_worth_a_fit(self, proposal: Proposal, parent: Fit, n_like_it: int) -> bool:
+        gain, best_gain = parent.score - proposal.score, parent.score - self.best.score
+        if proposal.is_due or (proposal.is_simplest and gain > _MARGIN):
+            return True
+        if parent is self.fitter.base and gain > best_gain / 3 and n_like_it < _QUOTA * 3:
+            return True
+        return gain > min(best_gain - _MARGIN, 0.8 * best_gain) and n_like_it < _QUOTA
 
     def _shorten(self) -> bool:
         before = self.best

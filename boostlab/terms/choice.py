@@ -8,9 +8,10 @@ import numpy as np
 from boostlab.aliases import Array
 from boostlab.evaluation.folds import Folds
 from boostlab.terms.fits import Fit, Fitter, refit
+from boostlab.terms.law import Law
 
-MOST_FINALISTS = 12
-_RIVALS = 6
+MOST_FINALISTS = 14
+_RIVALS = 5
 _PROMISING = 0.7  # of its cost
 _DOUBT = 2.0  # the χ² that one more term must bring beyond its cost
 
@@ -25,16 +26,25 @@ class Finalist:
 def finalists(fits: Sequence[Fit], base: Fit) -> list[Fit]:
     """The best laws, the best without each of its terms, and the best of each smaller size."""
     best = fits[0]
+    fits = [fit for fit in fits if not _is_padded(fit.law, best.law)]
     parents = {law.key for law in best.law.shortened()}
     simpler, cost = [], best.cost
     for fit in fits:
         if fit.cost < cost - 3 and fit.score < base.score:
             simpler.append(fit)
             cost = fit.cost
-    # The best with an idle term more always ties with it, and says nothing.
-    rivals = [fit for fit in fits if not (best.law.terms and set(best.law.key) < set(fit.law.key))]
-    chosen = [*rivals[:_RIVALS], *(fit for fit in fits if fit.law.key in parents), *simpler]
+    by_length = {len(fit.law.terms): fit for fit in reversed(fits)}
+    shorter = [fit for fit in fits if fit.law.key in parents]
+    chosen = [*fits[:_RIVALS], *shorter, *by_length.values(), *reversed(simpler)]
     return [fit for fit in dict.fromkeys(chosen) if fit is not base][: MOST_FINALISTS - 1]
+
+
+def _is_padded(law: Law, best: Law) -> bool:
+    """Whether it is the best law with something idle more. That always ties with the best, and says nothing."""
+    if not best.terms or len(law.values) <= len(best.values):
+        return False
+    is_longer = set(best.key) < set(law.key) or any(each.key == best.key for each in law.simplified())
+    return is_longer or law.columns > best.columns
 
 
 class Judge:

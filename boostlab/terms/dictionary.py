@@ -17,7 +17,7 @@ _IN_PRODUCTS = 5
 _BINS = 12
 _FAINT = 4.0  # a column whose strength is below this is tried only if it is the strongest
 _DEAREST_SHAPE = 13.0  # its cost and that of its argument, beyond a plain column's
-_KEPT_CELLS = 20_000_000  # blocks are kept for the next formula up to this size
+_KEPT_CELLS = 12_000_000  # blocks are kept for the next formula up to this size
 
 
 class Dictionary:

@@ -26,7 +26,7 @@ from boostlab.terms.law import Base, Law
 from boostlab.terms.monomials import column_variables, parts_of_base
 
 N_STEPS = MOST_EXPANSIONS + MOST_FINALISTS
-_SCREENED_ROWS = 600
+_SCREENED_ROWS = 450
 _SEARCHED_ROWS = 20_000
 _FOLDS = 5
 _FEWEST_UNITS = 4

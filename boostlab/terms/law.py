@@ -132,6 +132,11 @@ class Law:
         return [piece for term in self.terms for piece in term.pieces]
 
     @property
+    def columns(self) -> set[str]:
+        """Those that the terms read."""
+        return {name for piece in self.pieces for variable in piece.argument.variables for name in variable.columns}
+
+    @property
     def values(self) -> list[float]:
         return [*self.base_values, *(value for piece in self.pieces for value in piece.values)]
 

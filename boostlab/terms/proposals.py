@@ -21,7 +21,7 @@ from boostlab.terms.shapes import ADDED, FACTORS, ITSELF, LOCATED, LOCATED_FACTO
 _TERM = 2.0  # what any term costs
 _WITHIN = 4.0  # and what more it costs to multiply a constant
 _FROM_BLOCK = 8
-_OF_ONE_SHAPE = 3
+_OF_ONE_SHAPE = 5
 _OF_MONOMIALS = 8
 _MOST_PARTS = 6
 _PLAIN = 7.5  # the cost of a term such as exp(k*x), beyond that of its constants
@@ -33,6 +33,7 @@ class Proposal:
     score: float  # that its fit is expected to have
     left: float
     cost: float
+    n_constants: int
     shape: Shape
     laws: Callable[[], list[Law]]
     is_due: bool = False  # a full fit, whatever its score
@@ -144,7 +145,8 @@ class Proposer:
 
     def _proposal(self, law: Law, left: float, shape: Shape, is_due: bool = False) -> Proposal:
         cost = self.fitter.cost(law) - self.fit.cost
-        return Proposal(self.fit.score + float(self._ranking(left, cost)), left, cost, shape, lambda: [law], is_due)
+        score, n_constants = self.fit.score + float(self._ranking(left, cost)), len(law.values) - len(self.law.values)
+        return Proposal(score, left, cost, n_constants, shape, lambda: [law], is_due)
 
     def _ranking(self, left: Value, cost: Value) -> Array:
         """The expected change of score. On a sample of the rows, chance gains count for more."""
@@ -225,9 +227,10 @@ class Proposer:
         costs = costs + block.costs[:, None]
         # One step from the base's constants may underrate a term, so the plainest get a full fit in any case.
         is_due = (costs <= _TERM + _PLAIN - 2 * (not len(block.starts))) & (self.fit is self.fitter.base)
-        costs += self.fitter.constant_cost * (n_coefficients + len(block.starts))
+        n_constants = n_coefficients + len(block.starts)
+        costs += self.fitter.constant_cost * n_constants
         ranking = self._ranking(left, costs)
-        count = min(ranking.size, _FROM_BLOCK * (1 if len(block.starts) else 5))
+        count = min(ranking.size, _FROM_BLOCK * (5 if not len(block.starts) else 3 if n_constants == 1 else 1))
         chosen = [*np.argpartition(ranking, count - 1, axis=None)[:count], *np.flatnonzero(is_due), costs.argmin()]
         for at in zip(*np.unravel_index(np.unique(chosen), left.shape), strict=True):
             if left[at] <= 1:
@@ -235,24 +238,27 @@ class Proposer:
                 point = points[screened.left[points, column].argmin()]
                 piece = block.piece(point, screened.steps[point, column])
                 make = partial(laws, piece, column, float(screened.coefficient[point, column]))
-                yield Proposal(self.fit.score + ranking[at], left[at], costs[at], piece.shape, make, is_due[at])
+                score = self.fit.score + ranking[at]
+                yield Proposal(score, left[at], costs[at], n_constants, piece.shape, make, is_due[at])
 
 
 def _varied(proposals: Sequence[Proposal]) -> list[Proposal]:
     """Without repeats, and with few of one shape, unless they are simpler than all that come before."""
     kept: list[Proposal] = []
-    counts: Counter[Shape] = Counter()
+    counts: Counter[tuple[Shape, int]] = Counter()
     cheapest = np.inf
     for proposal in proposals:
         # A shape with a guard may yet be refused, so it cannot stand in for another.
         alike = (other for other in kept if other.shape is proposal.shape or other.shape.guard == "1")
-        has_room = counts[proposal.shape] < (_OF_MONOMIALS if proposal.shape in (ITSELF, MULTIPLE) else _OF_ONE_SHAPE)
+        has_room = counts[proposal.shape, proposal.n_constants] < (
+            _OF_MONOMIALS if proposal.shape in (ITSELF, MULTIPLE) else _OF_ONE_SHAPE
+        )
         if proposal.cost < cheapest:
             kept.append(replace(proposal, is_simplest=True))
         elif proposal.is_due or (has_room and all(abs(proposal.left / other.left - 1) > 1e-6 for other in alike)):
             kept.append(proposal)
         else:
             continue
-        counts[proposal.shape] += 1
+        counts[proposal.shape, proposal.n_constants] += 1
         cheapest = min(cheapest, proposal.cost)
     return kept

@@ -22,7 +22,9 @@ class Shape:
     template: str
     cost: float  # beyond that of its constants and its argument
     grid: Callable[[Array, Array], Grid]  # of u, and of the residuals
-    guard: str = "1"  # must hold at both ends of u's widened range, whose own ends are `low` and `high`
+    # It must hold at both ends of u's widened range. It may read the rows' `low`, `high` and `span`, their number of
+    # `levels`, and the `gap` between the levels around m.
+    guard: str = "1"
     takes: Literal["column", "positive", "product"] = "column"  # what u may be
 
     @cached_property
@@ -34,7 +36,13 @@ class Shape:
         low, high = u.min(), u.max()
         ends = np.append(widened(np.array([low, high]), _NEAR), nearby)
         ends = np.array([np.nanmin(ends), np.nanmax(ends)])
-        holds = parse(self.guard).evaluate({**constants, "u": ends, "low": low, "high": high, "span": high - low})
+        guard, known = parse(self.guard), {**constants, "u": ends, "low": low, "high": high, "span": high - low}
+        if "levels" in guard.names:
+            known["levels"] = len(np.unique(u))
+        if "gap" in guard.names:
+            levels = np.unique(u)
+            known["gap"] = np.diff(levels)[np.searchsorted(levels[1:-1], constants["m"])]
+        holds = guard.evaluate(known)
         return np.asarray(np.all(np.atleast_1d(holds) == 1, axis=-1))
 
 
@@ -64,7 +72,7 @@ def _rates(u: Array, signal: Array) -> Grid:
 
 def _strengths(u: Array, signal: Array) -> Grid:
     """Values of k at which k u goes from nearly -1 to far above 1."""
-    return {"k": np.array([-0.85, -0.6, -0.2, 0.3, 1.2, 3.5, 10, 35]) / np.abs(u).max()}
+    return {"k": np.array([-0.85, -0.65, -0.4, -0.1, 0.35, 1.2, 3.5, 10, 35]) / np.abs(u).max()}
 
 
 def _onsets(u: Array, signal: Array) -> Grid:
@@ -138,8 +146,9 @@ def _waves(u: Array, signal: Array) -> Grid:
 _FINITE = "abs(k*u) < 300 and abs(k)*span < 80"
 _NO_POLE = "1 + k*u > 0"
 _INSIDE = "low < m < high"
-_PEAK = "low - span/4 < m < high + span/4 and span/300 < abs(s) < 2*span"
-_CYCLES = "abs(w)*span > 2.5"
+_LOCAL = "low - span/4 < m < high + span/4 and span/300 < abs(s) < 2*span"
+_PEAK = f"{_LOCAL} and abs(s) > gap/2"  # a narrower one could be of any height between the rows
+_CYCLES = "2.5 < abs(w)*span < 3.2*max(levels - 6, levels/3)"  # a faster wave can pass through any few levels
 
 ITSELF = Shape("u", 0, _nothing)
 MULTIPLE = Shape("c*u", 0, _nothing)
@@ -153,7 +162,7 @@ _HILL = Shape("1/(1 + (u/m)^p)", 7, _midpoints, "m > 0 and 0 < p < 13", "positiv
 _RISING_HILL = Shape("u^p/(m^p + u^p)", 7, _midpoints, "m > 0 and 0 < p < 13", "positive")
 _GAUSSIAN = Shape("exp(-((u - m)/s)^2)", 5, _bumps, _PEAK)
 _LORENTZIAN = Shape("1/(1 + ((u - m)/s)^2)", 6, _bumps, _PEAK)
-_LOGISTIC = Shape("1/(1 + exp((m - u)/s))", 6, _ramps, _PEAK)
+_LOGISTIC = Shape("1/(1 + exp((m - u)/s))", 6, _ramps, _LOCAL)
 _WAVE = Shape("sin(w*u + h)", 8, _waves, _CYCLES)
 
 # Each of these is added, with a coefficient and perhaps a product of columns before it.
