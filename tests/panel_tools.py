@@ -73,8 +73,12 @@ def _find(lab, matches):
     raise LookupError("The panel shows no such control.")
 
 
+def _is_tab(widget):
+    return "boostlab-tab" in widget._dom_classes
+
+
 def control(lab, label):
-    return _find(lab, lambda each: "boostlab-field" in each._dom_classes and each.description == label)
+    return _find(lab, lambda each: getattr(each, "description", None) == label and not _is_tab(each))
 
 
 def press(lab, label):

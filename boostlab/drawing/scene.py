@@ -75,6 +75,7 @@ class Mark:
     hollow: bool = False
     span: tuple[int, int] | None = None  # draw only this stretch of the values
     rows: bool = False  # the values are the scene's rows, in order, so they can be hovered and picked
+    digits: int = 4  # of its numbers
 
     def at(self, stage: int) -> dict[str, Array]:
         return {name: at(values, stage)[slice(*self.span or (None,))] for name, values in self.values.items()}
@@ -225,8 +226,8 @@ class RowDetails(TypedDict):
     columns: list[tuple[str, list[str]]]
 
 
-def number(value: float) -> str:
-    """Four significant digits. Just below 1, where a good base puts every R², three digits of the shortfall.
+def number(value: float, digits: int = 4) -> str:
+    """To `digits` significant digits. Just below 1, where a good base puts every R², three of the shortfall.
 
     >>> [number(each) for each in (12.3456, 0.99871, 0.99999953)]
     ['12.35', '0.99871', '0.999999530']
@@ -236,10 +237,10 @@ def number(value: float) -> str:
         return "–"
     if 0.99 < value < 1:
         text = f"{value:.{min(12, 2 - math.floor(math.log10(1 - value)))}f}"
-    elif 1e4 <= size < 1e7:
+    elif 10**digits <= size < 1e7:
         text = f"{value:,.0f}"
     else:
-        text = f"{value:#.4g}".rstrip(".") if value else "0"
+        text = f"{value:#.{digits}g}".rstrip(".") if value else "0"
     return text.replace("-", "−")
 
 

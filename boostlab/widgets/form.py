@@ -9,6 +9,7 @@ from ipywidgets import Widget
 
 from boostlab.experiment.code import to_code
 from boostlab.experiment.lessons import LESSONS
+from boostlab.experiment.pairs import format_constants
 from boostlab.experiment.settings import SPECS
 from boostlab.experiment.story import constants_story
 from boostlab.loss.links import LOG
@@ -29,6 +30,7 @@ _SECTIONS = {
     "more": {"lesson": "Lessons", "files": "Export and save", "code": "Show the code"},
 }
 _GROUPS = ("top", "main", "data", "simulation", "learning", "transforms", "search")
+_SIDEBAR_LETTERS = 28  # what a box in the sidebar can show
 _READING = Option("Reading options", "", "Settles what is ambiguous in this table's file, which is then read again.")
 _NEW_ROWS = Option("Reading options for new rows", "", "For Predict on a file, where it differs from the table's file.")
 _SHARES = Option("With each input's share", False, "Predict on a file also says how far each input moved each row.")
@@ -61,10 +63,10 @@ class Form:
         }
         settings = kit.box("settings", *(section.widget for section in self.sections.values()))
         self.side = kit.box("side", settings, self._history(kit), self.controls.readouts)
-        self.formula, self.predicting = kit.box("line"), self._predicting(kit)
+        self.formula, self.predicting = kit.box("model"), self._predicting(kit)
         self.open: str | None = None
         self._shown: tuple[object, ...] = ()  # what the controls were last arranged for
-        self._was_refused = False
+        self._was_refused, self._view = False, session.look.view
 
     def _history(self, kit: Kit) -> Widget:
         commands, guarded = self.commands, self.session.guarded
@@ -89,6 +91,9 @@ class Form:
 
     def render(self) -> None:
         session, files = self.session, self.files
+        if self.open == "code" and session.look.view != self._view:  # it would cover the view just asked for
+            self.open = None
+        self._view = session.look.view
         if self._was_refused and not session.refusal:  # a control may still hold what was refused
             self._shown = ()
             files.forget_unread()
@@ -127,8 +132,8 @@ class Form:
             challenge, goal = ([self.brief.challenge], [self.brief.goal]) if lesson else ([], [])
             fields = {"top": [*picker, *challenge], "main": self.controls.widgets(chosen), "more": goal}
             drawers = ["files", "code"] if "files" in wanted else []
-        has_formula = (wanted is None or "base" in wanted) and self.controls.takes_formula()
-        self.formula.children = self.controls.widgets(["formula"] if has_formula else [])
+        has_formula = (wanted is None or not {"base", "constants"}.isdisjoint(wanted)) and self.controls.takes_formula()
+        self.formula.children = self.controls.widgets(["formula", *names["wide"]] if has_formula else [])
         for name, handle in self.handles.items():
             set_class(handle, "open", name == self.open)
             set_class(handle, "hidden", name not in drawers)
@@ -140,12 +145,15 @@ class Form:
         set_class(self.code, "hidden", self.open != "code" or "code" not in drawers)
 
     def _names(self) -> dict[str, list[str]]:
-        """The settings that apply, by group. Counts and amounts have their exposure in sight."""
+        """The settings that apply, by group. Counts have their exposure in sight, and many constants a wide box."""
         settings, run = self.session.settings, self.session.run
         names = {group: names_in(group, settings) for group in _GROUPS}
         if "exposure" in names["data"] and (settings.exposure is not None or (run and LOSSES[run.loss].link is LOG)):
             names["data"].remove("exposure")
             names["top"].append("exposure")
+        is_long = len(format_constants(settings.constants)) > _SIDEBAR_LETTERS and self.controls.takes_formula()
+        names["wide"] = ["constants"] if is_long and "constants" in names["top"] else []
+        names["top"] = [name for name in names["top"] if name not in names["wide"]]
         return names
 
     def _drawer(self, name: str, names: dict[str, list[str]]) -> list[Widget]:

@@ -43,7 +43,7 @@ class Judge:
 
     def _judge(self, run: Run) -> None:
         time.sleep(PAUSE_SECONDS)
-        report = partial(self._report, run, time.monotonic())
+        report = partial(self._report, run, time.thread_time())
         try:
             report(0, 1)
             run.studies.setdefault("verdict", STUDIES["verdict"][1](run, report))
@@ -56,7 +56,8 @@ class Judge:
             pass
 
     def _report(self, run: Run, began: float, done: int, total: int) -> None:
-        if done and (time.monotonic() - began) * total / done > MAX_SECONDS:
+        spent = time.thread_time() - began  # not the clock's, as the first picture is being drawn meanwhile
+        if done and spent > MAX_SECONDS / 5 and spent * total / done > MAX_SECONDS:
             self._too_slow.add(run)
         if self._due() is not run:
             raise Cancelled

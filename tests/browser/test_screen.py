@@ -6,7 +6,6 @@ import pytest
 from driver import Panel
 from playwright.sync_api import expect
 
-from boostlab import Lab
 from boostlab.charts.views import VIEWS
 from boostlab.experiment.lessons import LESSONS
 
@@ -30,11 +29,9 @@ def test_every_view_and_lesson_fits_jupyterlab(server, page):
     expect(page.locator(".jp-FileBrowser")).to_be_visible()
     expect(panel.verdict).to_contain_text("Tested on shuffled rows")
     for name, view in VIEWS.items():
-        if view.applies(Lab("quantum", n_stages=0).session.settings):
-            panel.press(view.label)
-            notebook.python("1", "lab.wait()")
-            notebook.until(f"lab.session.look.view == {name!r}")
-            assert_in_sight(panel.settled(), *map(panel.field, MAIN))
+        panel.press(view.label)
+        notebook.until(f"lab.session.look.view == {name!r} and lab.wait()")
+        assert_in_sight(panel.settled(), *map(panel.field, MAIN))
     panel.press("Lessons")
     for lesson in LESSONS.values():
         panel.choose("Lesson", lesson.title)

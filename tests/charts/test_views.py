@@ -123,3 +123,12 @@ def test_a_far_measured_value_leaves_the_waterfall_its_room():
     lab.row = 3
     assert "measured 10,000 →" in set(lab.frame()["series"])
     assert next(each for each in lab.figure().axes if "Why row" in each.get_title("left")).get_xlim()[1] < 4
+
+
+def test_a_waterfall_tells_a_large_base_from_its_prediction():
+    lab = Lab("nuclear", n_stages=8)
+    lab.session.ring(900)
+    row = lab.residuals.loc[lab.row]
+    axes = next(each for each in lab.figure().axes if "Why row" in each.get_title("left"))
+    written = [float(text.get_text()) for text in axes.texts[:2]]
+    assert written == pytest.approx([row["base"], row["prediction"]], abs=0.01) and row["base"] > 100

@@ -111,3 +111,18 @@ def test_the_predict_view_says_what_it_needs_and_shows_what_came():
 def test_the_verdict_alone_fits_no_learning_curve():
     lab = Lab("wave", n_stages=5)
     assert lab.verdict().verdict == "better" and "learning_curve" not in lab.session.run.studies
+
+
+def test_many_constants_get_the_width_of_the_formula():
+    lab = Lab(drag(), "y", base="a*v + b*v^2 + c", constants=["a", "b", "c"], n_stages=2)
+    assert control(lab, "Fit constants") not in panel(lab).form.formula.children
+    control(lab, "Fit constants").value = "a = 0.812345, b = 0.0512345, c = 0.01"
+    assert control(lab, "Fit constants") in panel(lab).form.formula.children and labels(lab).count("Fit constants") == 1
+
+
+def test_the_code_gives_way_to_a_view():
+    lab = Lab("wave", n_stages=2)
+    press(lab, "Show the code")
+    assert panel(lab).form.code in walk(lab.widget) and "n_stages=2" in panel(lab).form.code.value
+    press(lab, "Runs")
+    assert panel(lab).form.code not in walk(lab.widget)

@@ -23,13 +23,14 @@ def waterfall(data: ViewData, row: int) -> Tile:
     lines = np.arange(len(names) + 2.0)[::-1]
     totals, beside = _exact(np.hstack([base, prediction])), np.maximum(ends, ends - steps)
     span, measured = _span(np.hstack([base, ends]), data.y[row]), data.y[row]
+    digits = int(np.clip(np.log10(np.abs(span).max() / np.ptp(span)) + 4, 4, 9))  # so that the two ends differ
     where = " →" if measured > span[1] else " ←" if measured < span[0] else ""
     marks = [
-        Mark("rule", {"x": data.y[[row]]}, "green", f"measured {number(measured)}{where}", dashed=True),
+        Mark("rule", {"x": data.y[[row]]}, "green", f"measured {number(measured, digits)}{where}", dashed=True),
         _connectors(np.hstack([base, ends]), lines),
         *(_bars(ends - steps, part, lines[1:-1], colour) for part, colour in _by_sign(steps)),
         Mark("points", {"x": totals, "y": lines[[0, -1]]}, "ink", size=1.5),
-        Mark("numbers", {"x": totals, "y": lines[[0, -1]], "value": totals}),
+        Mark("numbers", {"x": totals, "y": lines[[0, -1]], "value": totals}, digits=digits),
         Mark("numbers", {"x": _exact(beside), "y": lines[1:-1], "change": _exact(steps)}),
     ]
     ticks = list(zip(lines.tolist(), ["base", *names, "prediction"], strict=True))

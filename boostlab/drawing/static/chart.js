@@ -185,7 +185,7 @@ class Plot extends Drawing {
 
   numbers(mark, { x, y, value, change }) {
     this.pen.textAlign = "left";
-    (value ?? change).forEach((each, i) => this.pen.fillText(`${change && each > 0 ? "+" : ""}${formatNumber(each)}`, this.x(x[i]) + 7, this.y(y[i])));
+    (value ?? change).forEach((each, i) => this.pen.fillText(`${change && each > 0 ? "+" : ""}${formatNumber(each, mark.digits)}`, this.x(x[i]) + 7, this.y(y[i])));
   }
 
   rule(mark, { x, y }) {

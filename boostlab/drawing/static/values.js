@@ -81,12 +81,12 @@ function atStage(list, stage) {
 
 const GROUPED = new Intl.NumberFormat("en-US", { maximumFractionDigits: 0 });
 
-function formatNumber(value) {
+function formatNumber(value, digits = 4) {
   if (!Number.isFinite(value)) return "–";
   const size = Math.abs(value);
-  let text = size >= 1e4 && size < 1e7 ? GROUPED.format(value) : value ? value.toPrecision(4) : "0";
+  let text = size >= 10 ** digits && size < 1e7 ? GROUPED.format(value) : value ? value.toPrecision(digits) : "0";
   if (value > 0.99 && value < 1) text = value.toFixed(Math.min(12, 2 - Math.floor(Math.log10(1 - value))));
-  if (size && size < 1e-4) text = value.toExponential(3);
+  if (size && size < 1e-4) text = value.toExponential(digits - 1);
   return text.replaceAll("-", "−");
 }
 

@@ -75,13 +75,13 @@ def _mark(axes: Axes, mark: Mark, stage: int) -> Artist:
         case "rule":
             return axes.axhline(v["y"][0], linewidth=0.8, color=colour, linestyle=dashes)
         case "numbers":
-            return _numbers(axes, v)
+            return _numbers(axes, v, mark.digits)
     return _points(axes, mark, v, colour)
 
 
-def _numbers(axes: Axes, v: dict[str, Array]) -> Artist:
+def _numbers(axes: Axes, v: dict[str, Array], digits: int) -> Artist:
     plus, values = ("+", v["change"]) if "change" in v else ("", v["value"])
-    texts = [f"{plus if each > 0 else ''}{number(each)}" for each in values]
+    texts = [f"{plus if each > 0 else ''}{number(each, digits)}" for each in values]
     drawn = [
         axes.annotate(text, (x, y), (6, 0), textcoords="offset points", va="center", fontsize=FONT_SIZE)
         for x, y, text in zip(v["x"], v["y"], texts, strict=True)
