@@ -81,7 +81,7 @@ class Panel:
         state = (run, data.options, data.last, is_whole, studies, pins, extras)
         if state != self._drawn:
             self._drawn = state
-            if is_whole:
+            if is_whole or not data.last:  # a piece sent before the browser has built the panel would be lost
                 self.canvas.show(build_scene(data))
             else:
                 self.canvas.grow(build_scene(data), state[:2])

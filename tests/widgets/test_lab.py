@@ -12,7 +12,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
-from panel_tools import Gated, labels, status
+from panel_tools import Gated, labels, panel, status
 from random_settings import HOSTILE, MODEL, OWN, table
 from sklearn.linear_model import LinearRegression, Ridge
 from sklearn.metrics import r2_score
@@ -21,6 +21,7 @@ from boostlab import BoostedRegressor, Formula, Lab, LineSearch
 from boostlab.charts.views import VIEWS
 from boostlab.datasets import load_benchmark
 from boostlab.experiment.settings import SPECS
+from boostlab.learners.histogram.tree import TreeFitter
 
 
 def test_the_benchmark_matches_the_regressor():
@@ -83,6 +84,18 @@ def test_a_long_fit_shows_progress_and_ends_within_a_stage(how):
             lab.wait()
     assert lab.wait().stage == lab.model.n_stages_ == 3
     assert "Stopped after stage 3" in status(lab)
+
+
+def test_a_panel_opened_while_the_kernels_compile_holds_the_base(monkeypatch):
+    compiled, grow = threading.Event(), TreeFitter.grow
+    monkeypatch.setattr("boostlab.widgets.session.is_compiled", lambda: False)
+    monkeypatch.setattr(TreeFitter, "grow", lambda *arguments: compiled.wait(30) and grow(*arguments))
+    lab = Lab("engel", n_stages=2, background=True)
+    try:
+        assert panel(lab).canvas.content["scene"]["scores"]
+    finally:
+        compiled.set()
+    assert lab.wait().stage == 2
 
 
 def test_an_interrupt_in_a_synchronous_fit_keeps_its_stages():
