@@ -7,7 +7,8 @@ Each table has 300 rows and two idle columns, and its noise is 5% of what the fi
 noise and lie up to 30% past the upper end of every range. A law is met if the root mean squared error there is under
 5% of the base's. An error or a value that is not finite is a miss.
 
-`first` and `development` may be used to tune the search. `second` was written down before it, and may not.
+`first` and `development` may be used to tune the search. `second` was written down before it, and may not. The
+sets were written apart, but from the same textbooks: 21 of the 30 laws in `second` have a twin in `development`.
 """
 
 import argparse

@@ -101,11 +101,16 @@ class Judge:
         sandwich = noise @ noise / (4 * max(gain - noise.sum(), gain / 4))
         pooled = self.tested.dispersion(rival.rate) * self._persistence(residual)
         dispersion = max(sandwich, pooled, self.fitter.floor / len(self.tested))
-        # A change that rests on a few rows or groups measures its own noise poorly, as in Student's t.
-        shares = np.bincount(self.clusters, objective.weight * loss.curvature(objective.y, raw) * (raw - other) ** 2)
-        shares /= shares.max()
-        dof = min(len(noise) - 1 or 1, 2 * shares.sum() ** 2 / (shares @ shares))
+        changes = objective.weight * loss.curvature(objective.y, raw) * (raw - other) ** 2
+        dof = self._degrees_of_freedom(rival.fit.law, changes)
         return float(dof * np.log1p(gain / dispersion / dof))
+
+    def _degrees_of_freedom(self, law: Law, changes: Array) -> float:
+        """As in Student's t: a change that rests on a few rows or groups measures its own noise poorly."""
+        shares = np.bincount(self.clusters, changes / changes.max())
+        # A new constant uses up one row in its fit, and another in the choice of its term.
+        n_spare = len(self.fitter.rows) - 2 * len(law.values) + len(law.base_values)
+        return float(max(min(len(shares) - 1, n_spare, 2 * shares.sum() ** 2 / (shares @ shares)), 1))
 
     def _persistence(self, residual: Array) -> float:
         """By how much the likeness of neighbours in time multiplies the variance of a slow change."""

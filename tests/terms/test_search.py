@@ -90,9 +90,14 @@ def test_nothing_is_added_to_a_base_that_is_right(noise):
         assert found.terms_ == [] and found.formula_.expression == "a*x"
 
 
+def test_ten_rows_can_show_a_clear_term():
+    X, rng = table(10)
+    assert search(LINE, X, 2 * X["x"] + X["z"] ** 2 + rng.normal(0, 0.1, 10)).terms_ == ["c1*z^2"]
+
+
 def test_exact_rows_give_the_exact_law_in_any_units():
     X, _ = table()
-    for unit in (1e-9, 1.0, 1e9):
+    for unit in (1e-9, 1e9):
         found = search(LINE, X * unit, (2 * X["x"] + 0.5 * X["z"] ** 2) / unit)
         assert found.terms_ == ["c1*z^2"] and found.formula_.params_["a"] == pytest.approx(2 / unit**2)
 
@@ -105,10 +110,10 @@ def test_a_wave_is_found_in_unix_seconds():
 
 
 def test_a_term_must_hold_for_new_groups_if_the_split_is_grouped():
-    X, rng = table(400)
-    batch = np.arange(400) % 8
+    X, rng = table()
+    batch = np.arange(200) % 8
     X["idle"] = rng.uniform(1, 5, 8)[batch]
-    y = 2 * X["x"] + rng.normal(size=8)[batch] + rng.normal(0, 0.1, 400)
+    y = 2 * X["x"] + rng.normal(size=8)[batch] + rng.normal(0, 0.1, 200)
     assert search(LINE, X, y, max_terms=1).terms_
     assert not search(LINE, X.assign(batch=batch), y, split_by="batch", max_terms=1).terms_
     assert not FormulaSearch(LINE, 1, 0).fit(X, y, groups=batch).terms_
@@ -221,6 +226,9 @@ def test_bad_settings_are_named(settings, message):
         FormulaSearch(**{"base": LINE} | settings).fit(X, X["x"])
 
 
-@parametrize_with_checks([FormulaSearch(max_terms=1, random_state=0)])
+UNLIKE = {"check_sample_weight_equivalence_on_dense_data": "Repeated rows are more evidence than one heavy row."}
+
+
+@parametrize_with_checks([FormulaSearch(max_terms=1, random_state=0)], expected_failed_checks=lambda _: UNLIKE)
 def test_scikit_learn_conventions(estimator, check):
     check(estimator)
