@@ -9,7 +9,7 @@ import sys
 import tempfile
 import threading
 import time
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
@@ -77,8 +77,9 @@ def delayed(port, seconds):
             writer.close()
 
         async def collect():
-            while data := await reader.read(2**20):
-                queue.put_nowait((loop.time() + seconds, data))
+            with suppress(ConnectionError):  # a page that closes resets its connections
+                while data := await reader.read(2**20):
+                    queue.put_nowait((loop.time() + seconds, data))
             queue.put_nowait((0, b""))
 
         await asyncio.gather(collect(), deliver(), return_exceptions=True)

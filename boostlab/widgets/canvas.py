@@ -32,6 +32,10 @@ class Canvas(anywidget.AnyWidget):
         self._n_sent = 0
         self.content = {"scene": encoded.layout, "buffers": encoded.buffers, "serial": self._serial}
 
+    def start_over(self) -> None:
+        """Send every stage with the next piece."""
+        self._growing = None
+
     def grow(self, scene: Scene, identity: Hashable) -> None:
         """Send the stages that the browser lacks of the scene called `identity`."""
         encoded = Encoded(scene, self._n_sent if identity == self._growing else 0)

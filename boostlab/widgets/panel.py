@@ -30,7 +30,7 @@ class Panel:
         self.verdict, self.status = VerdictLine(commands, kit), StatusLine(commands, kit)
         self.slider = Field(kit, ipywidgets.IntSlider, _STAGE, guarded(self.session.scrub), "stage")
         self.canvas = kit.make(Canvas, "canvas")
-        self.canvas.on_msg(guarded(lambda _, content, buffers: self._clicked(content)))
+        self.canvas.on_msg(guarded(lambda _, content, buffers: self._received(content)))
         self.canvas.observe(guarded(self._pick), "picked")
         form, bar = self.form, kit.box("stagebar", self.slider.widget, self.toolbar.choices)
         lines = (form.formula, form.fitted, self.verdict.widget, self.status.widget, form.predicting)
@@ -107,8 +107,11 @@ class Panel:
         if not self._is_rendering:
             self.session.ring(change["new"])
 
-    def _clicked(self, content: Keywords) -> None:
-        if "point" in content:
+    def _received(self, content: Keywords) -> None:
+        if "lost" in content:
+            with self.session.lock:
+                self.canvas.start_over()
+        elif "point" in content:
             self.commands.add_outlier(*content["point"])
         elif "remedy" in content and self.session.is_current:
             self.commands.apply_remedy(content["remedy"])

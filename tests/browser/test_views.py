@@ -1,4 +1,6 @@
-"""Clicks in the charts that reach Python."""
+"""What passes between the charts and Python."""
+
+import re
 
 import pytest
 from playwright.sync_api import expect
@@ -27,3 +29,24 @@ def test_a_click_explains_a_row_and_another_applies_a_remedy(server, page):
     notebook.until("lab.settings['split'] == 'grouped'")
     expect(panel.charts).to_contain_text("Learning curve")
     expect(panel.charts).not_to_contain_text("Before you trust this")
+
+
+SLOW = """
+import time
+from sklearn.linear_model import Ridge
+from boostlab import Lab
+
+class Slow(Ridge):
+    def fit(self, X, y):
+        time.sleep(0.2)
+        return super().fit(X, y)
+
+Lab(learner=Slow(), n_stages=2000)
+"""
+
+
+def test_the_charts_grow_with_a_long_first_fit(server, page):
+    panel = server.open(page, SLOW).run()
+    expect(panel.charts).to_have_attribute("data-stage", re.compile(r"^[2-9]\d$"))
+    panel.press("Stop")
+    expect(panel.status).to_contain_text("Stopped after stage")

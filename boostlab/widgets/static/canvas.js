@@ -8,8 +8,9 @@ function render({ model, el }) {
   const board = new Board(el, { stage: save("stage"), pick: save("picked"), send: (message) => model.send(message) });
   let serial = 0;
   const show = (message, buffers) => {
-    // After a reload in the middle of a fit the earlier pieces are missing, so wait for the whole.
-    if (message.continues ? message.serial !== serial + 1 : message.serial < serial) return;
+    // Pieces sent before this view was there, as before a reload, are lost. The next one then holds them all.
+    if (message.continues && message.serial !== serial + 1) return model.send({ lost: true });
+    if (message.serial < serial) return;
     serial = message.serial;
     board.stage = model.get("stage");
     board.show(message.scene, buffers, message.continues);
