@@ -52,7 +52,8 @@ def _chart(data: ViewData, suggestion: Suggestion | None, position: int = 0) -> 
         order = np.argsort(x)
         kind, size = ("line", 1.0) if is_curve else ("points", 0.55)
         marks.append(Mark(kind, {"x": x[order], "y": change[order]}, "ink", _name(position).lower(), size=size))
-    y_axis = Axis(data.titled(label), limits(residuals, *([] if change is None else [change]), zero=True))
+    ends = [] if change is None else [np.array([change.min(), change.max()])]  # a narrow peak is no outlier
+    y_axis = Axis(data.titled(label), limits(residuals, *ends, zero=True))
     title = f"What {_name(position).lower() if position else 'it'} explains" if suggestion else "Residuals of the base"
     return Chart(title, x_axis, y_axis, [ZERO, *marks], height=2 if suggestion else 1)
 
@@ -70,12 +71,17 @@ def _in_bins(
 
 def _table(data: ViewData, suggestion: Suggestion, position: int) -> Table:
     body: list[list[str | int]] = [
-        [str(name), number(before), number(after), f"± {error:.2g}" if np.isfinite(error) else "–"]
+        [str(name), number(before), number(after), _error(error)]
         for name, before, after, error in suggestion.constants.itertuples()
     ]
     action = Paragraph(_gain(suggestion), "Make it the base", {"suggestion": position})
     header = ["Constant", "Before", "After", "Error"] if body else []
     return Table(f"{_name(position)}: {suggestion.formula}", header, body, paragraphs=[action], height=2)
+
+
+def _error(error: float) -> str:
+    rounded = float(f"{error:.2g}")
+    return f"± {rounded:,g}" if np.isfinite(error) else "–"
 
 
 def _gain(suggestion: Suggestion) -> str:
