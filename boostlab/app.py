@@ -42,7 +42,7 @@ class _Kernels(AsyncMappingKernelManager):
 
     by_visitor = Dict()
 
-    async def start_kernel(self, *args: Any, **options: Any) -> Any:  # its parents disagree on the types
+    async def start_kernel(self, *args: Any, **options: Any) -> str:  # type: ignore[override]  # only one parent is async
         visitor = options["env"][f"HTTP_{_VISITOR.upper()}"]
         if self.by_visitor.get(visitor, "") not in self:
             self.by_visitor[visitor] = await super().start_kernel(*args, **options)

@@ -109,6 +109,17 @@ def test_version_1_opens_whole():
     assert len(rows) == 6 and lab.constants["value"].item() == pytest.approx(rows["measured"] @ np.arange(1, 7) / 91)
 
 
+def test_version_2_opens_whole():
+    lab = Lab.load(VERSION_1.with_name("version2.json"))
+    expected = {"loss": "poisson", "exposure": "years", "monotone": {"age": 1}, "bounds": {"a": (0, None)}}
+    expected |= {"constants": {"a": None, "b": 0.01}, "split_by": ("day",), "learner__max_depth": 2}
+    assert expected.items() <= lab.settings.items() and lab.stage == 2
+    rows = lab.residuals.query("split == 'training'")
+    assert len(rows) == 9 and rows["base"].sum() == pytest.approx(rows["measured"].sum(), rel=1e-5)  # as Poisson's does
+    assert lab.update(learner="ridge").settings["learner__alpha"] == 0.5
+    assert lab.go_back("Curve").stage == 3
+
+
 @pytest.mark.parametrize(
     ("damage", "message"),
     [
