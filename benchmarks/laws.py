@@ -1,7 +1,7 @@
 """Does FormulaSearch find the term that a law lacks? Operon, a symbolic regressor, runs beside it.
 
-    python benchmarks/laws.py first second
-    python benchmarks/laws.py first second --operon
+    python benchmarks/laws.py first second third
+    python benchmarks/laws.py first second third --operon
 
 Each table has 300 rows and two idle columns, and its noise is 5% of what the fitted base misses. The test rows have no
 noise and lie up to 30% past the upper end of every range. A law is met if the root mean squared error there is under
@@ -9,6 +9,7 @@ noise and lie up to 30% past the upper end of every range. A law is met if the r
 
 `first` and `development` may be used to tune the search. `second` was written down before it, and may not. The
 sets were written apart, but from the same textbooks: 21 of the 30 laws in `second` have a twin in `development`.
+`third` was written after the search was finished, to have no twin in any of them, and may not be used either.
 """
 
 import argparse
@@ -129,7 +130,7 @@ def report(which: str, seed: int, name: str, method: Callable[[Problem], tuple[n
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("sets", nargs="+", choices=["first", "second", "development"])
+    parser.add_argument("sets", nargs="+", choices=["first", "second", "third", "development"])
     parser.add_argument("--operon", action="store_true", help="run Operon instead (pip install pyoperon)")
     parser.add_argument("--seed", type=int, default=0)
     options = parser.parse_args()

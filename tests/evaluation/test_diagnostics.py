@@ -7,7 +7,7 @@ from sklearn.ensemble import BaggingRegressor
 from sklearn.tree import DecisionTreeRegressor
 
 from boostlab import BoostedRegressor, bias_variance, importances
-from boostlab.datasets import EXAMPLES, Curve, load_example
+from boostlab.datasets import CURVES, EXAMPLES, Curve, load_example
 
 
 def test_parts_add_up_and_bagging_lowers_a_full_trees_variance():
@@ -53,5 +53,6 @@ def test_examples_fit_and_carry_their_credit(name):
     example = load_example(name)
     model = BoostedRegressor(base=example.base, loss="auto", n_stages=30).fit(example.X, example.y)
     assert model.score(example.X, example.y) > (0.5 if model.loss_ == "ls" else 0.05)  # single events are mostly chance
-    assert ("Simulated" in example.credit) == example.simulated == ("simulated" in example.title)
+    assert ("Simulated" in example.credit) == ("simulated" in example.title)
+    assert example.simulated == (name in CURVES)
     assert example.X.equals(load_example(name).X)
