@@ -49,10 +49,13 @@ def test_a_band_of_counts_has_whole_ends_and_holds_a_likely_zero():
     assert chances.mean() == pytest.approx(0.9, abs=0.02) and chances.min() > 0.8
 
 
-def test_ten_groups_cover_new_groups_on_average():
+@pytest.mark.parametrize("centred", [False, True])
+def test_ten_groups_cover_new_groups_on_average(centred):
     rng, labels, shares = np.random.default_rng(0), np.arange(200) // 20, []
     for _ in range(400):
-        scores = Scores(0.9 * rng.normal(size=10)[labels] + 0.19**0.5 * rng.normal(size=200), labels)
-        new = rng.normal(size=500)
+        y, new = 0.9 * rng.normal(size=10)[labels] + 0.19**0.5 * rng.normal(size=200), rng.normal(size=500)
+        if centred:
+            y, new = y - (y.sum() - np.bincount(labels, y))[labels] / 180, new - y.mean()
+        scores = Scores(y, labels, centred=centred)
         shares.append(np.mean((scores.quantile(0.05) <= new) & (new <= scores.quantile(0.95))))
     assert np.mean(shares) == pytest.approx(0.9, abs=0.025)

@@ -36,7 +36,8 @@ class HeldOut:
     y: Array
     prediction: Array
     clusters: Array
-    narrowing: float = 1.0
+    narrowing: float
+    centred: bool  # as for `Scores`
 
 
 class Band:
@@ -51,7 +52,8 @@ class Band:
         if limits.is_whole:  # a count stands for all within a half of it, or else a likely zero would look extreme
             errors = loss.deviance_residual(np.clip(rows.prediction, rows.y - 0.5, rows.y + 0.5), raw)
         # Under a link many rows may lie on an end of the range, and equal tails would cut off the likeliest value.
-        self.scores = Scores(rows.narrowing * errors / width, rows.clusters, mirrored=loss.link is not IDENTITY)
+        mirrored = loss.link is not IDENTITY
+        self.scores = Scores(rows.narrowing * errors / width, rows.clusters, mirrored, rows.centred)
 
     def ends(self, X: Array, prediction: Array, coverage: float, allowance: Array) -> tuple[Array, Array]:
         """`allowance` moves each end outwards, on the scale of the link."""
@@ -104,7 +106,8 @@ class Bands:
         for j, (loss, miss) in enumerate(zip(losses, misses, strict=True)):
             y, prediction = sample.Y[tested, j], predictions[:, j]
             factor = 1.0 if narrowing is None else narrowing[j]
-            rows = HeldOut(X[tested[drawn]], y[drawn], prediction[drawn], clusters[drawn], factor)
+            centred = folds.splitter.kind == "grouped" and len(model.expansions_[j]) > 0
+            rows = HeldOut(X[tested[drawn]], y[drawn], prediction[drawn], clusters[drawn], factor, centred)
             self.bands.append(Band(loss, rows, Limits(loss, sample.Y[:, j], y, prediction), seed))
             self.extrapolations.append(Extrapolation(X, folds.pairs))
             self.extrapolations[j].fit(X[fitted], miss.take(fitted), _runs(folds)[fitted], seed)

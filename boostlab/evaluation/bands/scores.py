@@ -7,11 +7,14 @@ from boostlab.aliases import Array
 
 
 class Scores:
-    """Signed errors. Those with one label in `clusters` may err together. `mirrored` counts each on both sides."""
+    """Signed errors. Those with one label in `clusters` may err together. `mirrored` counts each on both sides.
 
-    def __init__(self, values: Array, clusters: Array, mirrored: bool = False) -> None:
+    `centred` says that each is from a level fitted to the other clusters, so it already holds that level's error.
+    """
+
+    def __init__(self, values: Array, clusters: Array, mirrored: bool = False, centred: bool = False) -> None:
         self.values = np.sort(np.r_[values, -values] if mirrored else values)
-        self.n_rows = len(values)
+        self.n_rows, self.centred = len(values), centred
         self.n_effective, self.freedom = _effective_size(values, clusters)
 
     def quantile(self, level: float) -> float:
@@ -22,7 +25,7 @@ class Scores:
         if n < 2 or tail == 0.5:
             return float(value)
         # Student's t says how much wider few groups must be than as many lone rows, and goes on past the last score.
-        wanted = _student(tail, self.n_effective, self.freedom)
+        wanted = _student(tail, self.n_rows if self.centred else self.n_effective, self.freedom)
         seen = _student(max(tail, 1 / (n + 1)), self.n_rows, self.n_rows - 1)
         return float(middle + (value - middle) * wanted / seen)
 
