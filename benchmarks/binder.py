@@ -54,7 +54,7 @@ def quick_start(server, page):
         panel.settled().at_stage(100)
     with step(server, "The Verdict view"):
         panel.press("Verdict")
-        expect(panel.status).to_contain_text("Tested on")
+        expect(panel.verdict).to_contain_text("Tested on")
         panel.settled()
     with step(server, "Run all"):
         notebook.command("notebook:run-all-cells")

@@ -45,6 +45,6 @@ def _find_labels(source: Source, targets: tuple[Column, ...], groups: list[Colum
     if groups:
         usable = np.isfinite(Y).all(axis=1) & frame[groups].notna().all(axis=1).to_numpy()
         rows = frame if usable.all() else frame[usable]
-        units = rows.groupby([rows[name].array for name in groups], sort=False, observed=True).ngroup().to_numpy()
+        units = rows[groups].groupby(groups, sort=False, observed=True).ngroup().to_numpy()
         labels |= {rows.columns[j]: "it names the groups" for j in group_labels(rows, units, Y[usable])}
     return labels

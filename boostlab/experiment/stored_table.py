@@ -6,11 +6,10 @@ from contextlib import suppress
 
 import numpy as np
 import pandas as pd
-import pyarrow as pa
 from pandas.api.types import infer_dtype, pandas_dtype
 
 from boostlab.experiment.source import Keywords, label
-from boostlab.features.columns import column_kind
+from boostlab.features.columns import column_kind, without_arrow_times
 
 
 def table_to_json(frame: pd.DataFrame) -> Keywords:
@@ -55,9 +54,8 @@ def _with_nameable_type(column: pd.Series) -> pd.Series:
     dtype = column.dtype
     if isinstance(dtype, pd.PeriodDtype):
         return column.dt.to_timestamp()
-    if isinstance(dtype, pd.ArrowDtype) and dtype.kind in "mM":
-        column = pd.Series(pa.array(column).to_pandas(date_as_object=False).array)
-    elif column_kind(column) == "date" and dtype.kind != "M":
+    column = without_arrow_times(column)
+    if column_kind(column) == "date" and dtype.kind != "M":
         column = _stamps(column)
     elif dtype.kind == "O":
         column = pd.Series(column.to_numpy(dtype=float, na_value=np.nan))

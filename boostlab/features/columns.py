@@ -5,6 +5,7 @@ from datetime import tzinfo
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 from pandas.api.types import infer_dtype
 from scipy import sparse
 
@@ -85,13 +86,20 @@ def _with_digits(text: pd.Series) -> pd.Series:
     return text.where(text.str.contains(r"\d", na=False))
 
 
+def without_arrow_times(column: pd.Series) -> pd.Series:
+    """Arrow's moments and durations as pandas' own, whose time zones behave alike in every version."""
+    if not (isinstance(column.dtype, pd.ArrowDtype) and column.dtype.kind in "mM"):
+        return column
+    return pd.Series(pa.array(column).to_pandas(date_as_object=False).array, column.index)
+
+
 def _stamps(column: pd.Series) -> pd.Series:
     """A date column as datetimes or as ISO text."""
     if isinstance(column.dtype, pd.CategoricalDtype):
         column = column.astype(object).infer_objects()
     if isinstance(column.dtype, pd.PeriodDtype):
         return column.dt.to_timestamp()
-    return column if column.dtype.kind == "M" else _with_digits(column.astype(str))
+    return without_arrow_times(column) if column.dtype.kind == "M" else _with_digits(column.astype(str))
 
 
 def column_numbers(column: pd.Series, kind: str) -> Array:

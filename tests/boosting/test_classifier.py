@@ -1,6 +1,7 @@
 import numpy as np
 import pandas as pd
 import pytest
+import sklearn
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy.special import expit
 from sklearn.linear_model import LogisticRegression
@@ -19,6 +20,8 @@ y = pd.Series(np.where(ill, "yes", "no"))
 
 @parametrize_with_checks([BoostedClassifier(n_stages=20)])
 def test_estimator_checks(estimator, check):
+    if sklearn.__version__.startswith("1.6.") and "sample_weight_equivalence" in check.func.__name__:
+        pytest.skip("This version's check merges three classes into two differently for its two fits.")
     check(estimator)
 
 
