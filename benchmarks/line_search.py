@@ -8,7 +8,9 @@ from timing import print_table, race
 
 from boostlab import LineSearch
 from boostlab.learners.histogram import warm_up
-from boostlab.loss.losses import LOSSES, make_loss
+from boostlab.loss.losses import make_loss
+
+LOSSES = ("ls", "lad", "huber", "quantile")  # those that take any residual as y
 
 
 def speed_up(name: str, rows: int) -> str:
